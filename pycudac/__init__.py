@@ -1,0 +1,1 @@
+"""CUDA kernels and GPU arrays for Python, with the API of PyCUDA."""

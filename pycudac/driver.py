@@ -1,0 +1,1 @@
+"""PyCUDA's `driver` module: devices, contexts, streams, memory and copies."""

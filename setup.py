@@ -1,0 +1,101 @@
+"""Builds the extension and the simulator library. Everything else is in pyproject.toml."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import numpy
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+SOURCE = Path("src")
+SIMULATOR = SOURCE / "sim"
+FLAGS = ["-std=gnu11", "-O2", "-fvisibility=hidden", "-pthread", "-Wall", "-Wextra"]
+
+
+def include_candidates() -> list[Path]:
+    """NVIDIA's wheels first, then an installed toolkit."""
+    wheels = [
+        Path(entry, "nvidia", package)
+        for entry in sys.path
+        for package in ("cu13", "cuda_runtime", "cuda_nvrtc")
+    ]
+    named = [os.environ.get(name) for name in ("CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX")]
+    toolkits = [Path(root) for root in named if root]
+    if nvcc := shutil.which("nvcc"):
+        toolkits.append(Path(nvcc).resolve().parent.parent)
+    toolkits += [Path("/usr/local/cuda"), Path("/opt/cuda"), Path("/usr")]
+    targets = [target for root in toolkits for target in root.glob("targets/*")]
+    return [root / "include" for root in wheels + toolkits + targets]
+
+
+def folder_of(header: str) -> Path:
+    for folder in include_candidates():
+        if (folder / header).is_file():
+            return folder
+    raise SystemExit(
+        f"pycudac needs CUDA's {header} to build. Install without --no-build-isolation, so that "
+        "pip fetches NVIDIA's wheels, or set CUDA_HOME to a CUDA 12 or 13 toolkit."
+    )
+
+
+def embedded_table(name: str, files: list[Path]) -> str:
+    """C source of a NULL-terminated table that holds the files' names and text."""
+    lines = ['#include "cuda/embedded.h"']
+    for index, file in enumerate(files):
+        data = ",".join(map(str, file.read_bytes() + b"\0"))
+        lines.append(f"static const unsigned char text{index}[] = {{{data}}};")
+    rows = [f'{{"{file.name}", (const char *)text{index}}},' for index, file in enumerate(files)]
+    lines.append(f"const EmbeddedFile {name}[] = {{{' '.join(rows)} {{0, 0}}}};\n")
+    return "\n".join(lines)
+
+
+class Library(Extension):
+    """A shared object built from C files, with text files compiled in as a table."""
+
+    def __init__(self, name: str, files: list[Path], table: str, embedded: list[Path]) -> None:
+        super().__init__(
+            name,
+            sources=[str(file) for file in files if file.suffix == ".c"],
+            depends=[str(file) for file in files if file.suffix != ".c"],
+            include_dirs=[str(SOURCE)],
+            libraries=["dl", "m"],
+            extra_compile_args=list(FLAGS),
+            extra_link_args=["-pthread"],
+        )
+        self.table = table
+        self.embedded = embedded
+
+
+class BuildLibraries(build_ext):
+    def build_extension(self, library: Library) -> None:
+        table = Path(self.build_temp, f"{library.table}.c")
+        table.parent.mkdir(parents=True, exist_ok=True)
+        table.write_text(embedded_table(library.table, library.embedded))
+        library.sources = [*library.sources, str(table)]
+        # As system headers, so that our warnings do not apply to them.
+        for folder in (numpy.get_include(), folder_of("cudaTypedefs.h"), folder_of("nvrtc.h")):
+            if str(folder) != "/usr/include":
+                library.extra_compile_args += ["-isystem", str(folder)]
+        super().build_extension(library)
+        library.sources.remove(str(table))
+
+
+def files_under(folder: Path) -> list[Path]:
+    return sorted(file for file in folder.rglob("*") if file.is_file())
+
+
+core_files = [file for file in files_under(SOURCE) if SIMULATOR not in file.parents]
+libraries = [Library("pycudac._core", core_files, "kernel_files", files_under(SOURCE / "kernels"))]
+if SIMULATOR.is_dir():
+    libraries.append(
+        Library(
+            "pycudac._simulator",
+            files_under(SIMULATOR),
+            "simulator_files",
+            files_under(SIMULATOR / "include"),
+        )
+    )
+
+setup(ext_modules=libraries, cmdclass={"build_ext": BuildLibraries})

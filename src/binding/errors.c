@@ -1,0 +1,137 @@
+#include "binding/errors.h"
+
+PyObject *CudaError;
+PyObject *CudaLogicError;
+PyObject *CudaLaunchError;
+PyObject *CudaMemoryError;
+PyObject *CudaRuntimeError;
+PyObject *CudaCompileError;
+PyObject *DtypeMismatchWarning;
+
+bool status_is_fatal(CUresult status)
+{
+    switch (status) {
+    case CUDA_ERROR_ILLEGAL_ADDRESS:
+    case CUDA_ERROR_LAUNCH_TIMEOUT:
+    case CUDA_ERROR_ASSERT:
+    case CUDA_ERROR_HARDWARE_STACK_ERROR:
+    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+    case CUDA_ERROR_MISALIGNED_ADDRESS:
+    case CUDA_ERROR_INVALID_ADDRESS_SPACE:
+    case CUDA_ERROR_INVALID_PC:
+    case CUDA_ERROR_LAUNCH_FAILED:
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* PyCUDA's sorting of statuses, which programs rely on in `except` clauses. */
+static PyObject *class_of(CUresult status)
+{
+    switch (status) {
+    case CUDA_ERROR_LAUNCH_FAILED:
+    case CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES:
+    case CUDA_ERROR_LAUNCH_TIMEOUT:
+    case CUDA_ERROR_LAUNCH_INCOMPATIBLE_TEXTURING:
+        return CudaLaunchError;
+    case CUDA_ERROR_OUT_OF_MEMORY:
+        return CudaMemoryError;
+    case CUDA_ERROR_NO_DEVICE:
+    case CUDA_ERROR_NO_BINARY_FOR_GPU:
+    case CUDA_ERROR_FILE_NOT_FOUND:
+    case CUDA_ERROR_NOT_READY:
+    case CUDA_ERROR_ECC_UNCORRECTABLE:
+        return CudaRuntimeError;
+    case CUDA_ERROR_UNKNOWN:
+        return CudaError;
+    default:
+        return CudaLogicError;
+    }
+}
+
+static const char *advice_for(CUresult status)
+{
+    if (status_is_fatal(status)) {
+        return "A kernel faulted, so the context and its memory are lost: restart the process. "
+               "Kernels run asynchronously, so the cause may be an earlier launch; run with "
+               "PYCUDAC_DEBUG=1 to find it.";
+    }
+    switch (status) {
+    case CUDA_ERROR_NO_DEVICE:
+        return "The NVIDIA driver sees no GPU. Check nvidia-smi and CUDA_VISIBLE_DEVICES, or set "
+               "PYCUDAC_DRIVER=sim to run on the CPU.";
+    case CUDA_ERROR_STUB_LIBRARY:
+        return "The libcuda that was found is the toolkit's stub. Take its stubs folder off "
+               "LD_LIBRARY_PATH and install the NVIDIA driver.";
+    case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
+        return "The driver's library and kernel module differ. Reboot after a driver update.";
+    case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
+        return "NVRTC is newer than the driver. `python -m pycudac info` says what to install.";
+    default:
+        return NULL;
+    }
+}
+
+static void raise_no_entry(const char *call)
+{
+    int needed = driver_api_version_of(call);
+    if (needed > OLDEST_DRIVER_VERSION) {
+        PyErr_Format(CudaLogicError, "%s needs an NVIDIA driver for CUDA %d.%d or newer", call,
+                     needed / 1000, needed % 1000 / 10);
+    } else {
+        PyErr_Format(CudaLogicError, "%s is not supported by the driver in use", call);
+    }
+}
+
+int cuda_raise_with(CUresult status, const char *call, const char *detail)
+{
+    if (status == STATUS_FORKED) {
+        PyErr_SetString(CudaLogicError,
+                        "CUDA cannot be used in a process forked after CUDA was started. Start "
+                        "workers with multiprocessing.get_context(\"spawn\") instead.");
+        return -1;
+    }
+    if (status == STATUS_NO_ENTRY) {
+        raise_no_entry(call);
+        return -1;
+    }
+    const char *words = NULL;
+    if (cu.GetErrorString(status, &words) != CUDA_SUCCESS || !words)
+        words = status == CUDA_ERROR_NOT_INITIALIZED ? "initialization error" : "unknown error";
+    const char *advice = advice_for(status);
+    PyErr_Format(class_of(status), "%s failed: %s%s%s%s%s", call, words, detail ? ". " : "",
+                 detail ? detail : "", advice ? "\n" : "", advice ? advice : "");
+    return -1;
+}
+
+int cuda_raise(CUresult status, const char *call)
+{
+    return cuda_raise_with(status, call, NULL);
+}
+
+int errors_setup(PyObject *Py_UNUSED(module))
+{
+    const struct {
+        const char *name;
+        PyObject **slot;
+    } classes[] = {
+        {"Error", &CudaError},
+        {"LogicError", &CudaLogicError},
+        {"LaunchError", &CudaLaunchError},
+        {"MemoryError", &CudaMemoryError},
+        {"RuntimeError", &CudaRuntimeError},
+        {"CompileError", &CudaCompileError},
+        {"DtypeMismatchWarning", &DtypeMismatchWarning},
+    };
+    PyObject *errors = PyImport_ImportModule("pycudac._errors");
+    if (!errors)
+        return -1;
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < Py_ARRAY_LENGTH(classes); i++) {
+        *classes[i].slot = PyObject_GetAttrString(errors, classes[i].name);
+        result = *classes[i].slot ? 0 : -1;
+    }
+    Py_DECREF(errors);
+    return result;
+}

@@ -1,0 +1,27 @@
+/* Small helpers for defining types and talking to the package's Python modules. */
+#pragma once
+
+#include "binding/python.h"
+
+/* Makes a heap type and adds it to the module. The reference is kept for good. */
+int type_add(PyObject *module, PyType_Spec *spec, PyTypeObject *base, PyTypeObject **type);
+/* Adds instance methods to a heap type, so that one type's methods can live in several files. */
+int type_add_methods(PyTypeObject *type, PyMethodDef *methods);
+/* The end of a heap type's tp_dealloc. */
+void object_free(PyObject *self);
+
+/* Calls a function of a Python module, imported on first need. `format` is Py_BuildValue's. */
+PyObject *call_python(const char *module, const char *function, const char *format, ...);
+
+/* 1 and a new reference, 0 when there is no such attribute, or -1. */
+int optional_attribute(PyObject *object, const char *name, PyObject **value);
+
+/* Sets a pending exception aside, for clean-up that runs Python code. */
+typedef struct {
+    PyObject *type;
+    PyObject *value;
+    PyObject *traceback;
+} SavedError;
+
+SavedError error_save(void);
+void error_restore(SavedError saved);

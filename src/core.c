@@ -1,0 +1,38 @@
+/* The entry point of pycudac._core. */
+#define IMPORTS_NUMPY
+#include "binding/errors.h"
+#include "binding/log.h"
+#include "layers.h"
+
+#pragma weak driver_setup
+#pragma weak modules_setup
+#pragma weak textures_setup
+#pragma weak array_setup
+#pragma weak elementwise_setup
+#pragma weak reductions_setup
+#pragma weak numerics_setup
+
+/* The driver, its contexts and NumPy exist once in a process, so the types do too: the module is
+ * initialised once, and a second import gets a copy of its namespace. */
+static PyModuleDef definition = {
+    PyModuleDef_HEAD_INIT,
+    .m_name = "pycudac._core",
+    .m_doc = "The C core of pycudac. Use it through the package's public modules.",
+    .m_size = -1,
+};
+
+PyMODINIT_FUNC PyInit__core(void)
+{
+    int (*const setups[])(PyObject *) = {
+        errors_setup, log_setup,         driver_setup,     modules_setup,  textures_setup,
+        array_setup,  elementwise_setup, reductions_setup, numerics_setup,
+    };
+    if (PyArray_ImportNumPyAPI() < 0)
+        return NULL;
+    PyObject *module = PyModule_Create(&definition);
+    for (size_t i = 0; module && i < Py_ARRAY_LENGTH(setups); i++) {
+        if (setups[i] && setups[i](module) < 0)
+            Py_CLEAR(module);
+    }
+    return module;
+}

@@ -1,0 +1,62 @@
+/* The DeviceAllocation type: a range of device memory and what keeps it alive. */
+#pragma once
+
+#include "compile/signature.h"
+#include "driver/work.h"
+
+typedef struct PoolBlock PoolBlock;
+
+#define SIZE_UNKNOWN SIZE_MAX
+
+struct Allocation {
+    PyObject_HEAD
+    CUdeviceptr address;
+    size_t size; /* SIZE_UNKNOWN behind a raw address */
+    Context *context;
+    ValueType content; /* what was last copied in, for the dtype check of a launch */
+    bool freed;
+    bool exposed;      /* the address has left, so work that we cannot see may use it */
+    bool host_visible; /* managed or page-locked */
+    int pins;          /* free() takes effect when these reach 0 */
+    /* Where the memory came from: at most one of the four is set. */
+    PoolBlock *block;
+    void (*release)(CUdeviceptr address); /* called with the context current */
+    Allocation *parent;
+    PyObject *owner;
+    PyObject *weak_references;
+};
+
+extern PyTypeObject *Allocation_Type;
+
+/* Each gives a new reference, or NULL with an exception. */
+
+/* From the pool, ready for work on this stream. Aligned to 256 bytes. */
+Allocation *allocation_from_pool(Work *work, size_t size);
+/* Takes over memory that the caller got from the driver; on failure, releases it. */
+Allocation *allocation_adopt(Context *context, CUdeviceptr address, size_t size,
+                             void (*release)(CUdeviceptr address));
+/* Memory that `owner` (which may be NULL) keeps alive. When this object dies, the owner is kept
+ * until our pending work is done. */
+Allocation *allocation_borrow(Context *context, CUdeviceptr address, size_t size, PyObject *owner);
+/* The part from `offset` on, sharing the parent's lifetime and checks. */
+Allocation *allocation_window(Allocation *parent, size_t offset);
+
+/* Raises if the memory is freed or its context is detached. */
+int allocation_check(const Allocation *memory);
+
+/* Call before the address leaves our sight. With `ordered`, the receiver has been made to wait
+ * for our stream, as DLPack does; otherwise this may wait for the block's previous user. */
+int allocation_expose(Allocation *memory, bool ordered);
+
+/* A reference that also puts off an explicit free(). Hold one while the GIL is released, and
+ * while another library uses the memory. */
+void allocation_pin(Allocation *memory);
+void allocation_unpin(Allocation *memory);
+
+/* Runs a driver call that allocates, such as cuMemAllocPitch or cuArray3DCreate, with the GIL
+ * released. When memory runs out it trims the pool and tries again, then raises with the sizes.
+ * The context must be current. */
+int allocation_attempt(Context *context, CUresult (*allocate)(void *request), void *request,
+                       size_t size, const char *call);
+
+int allocation_setup(PyObject *module);

@@ -1,0 +1,91 @@
+/* The Context type. There is one object for each driver context, so pointers can be compared.
+ * Every resource holds a reference to its context. */
+#pragma once
+
+#include "binding/errors.h"
+
+typedef struct Pool Pool;
+typedef struct Queue Queue;
+
+typedef struct {
+    int major; /* compute capability */
+    int minor;
+    int multiprocessors;
+    int threads_per_multiprocessor;
+    int shared_per_block; /* with the opt-in above 48 KB */
+    int max_block[3];
+    int max_grid[3];
+} DeviceLimits;
+
+typedef enum {
+    CONTEXT_PRIMARY,
+    CONTEXT_PRIVATE,
+    CONTEXT_FOREIGN
+} ContextKind;
+
+enum {
+    MAX_CONTEXT_LOCALS = 12
+};
+
+typedef struct Context {
+    PyObject_HEAD
+    CUcontext handle; /* NULL once destroyed */
+    CUdevice device;
+    DeviceLimits limits;
+    bool detached; /* its resources raise on use, and need no freeing */
+    ContextKind kind;
+    unsigned long long id;
+    Py_ssize_t pushes;
+    Py_ssize_t holds;
+    Pool *pool;
+    Queue *queues; /* a list; the first is the default stream */
+    int captures;  /* how many of its streams are being captured */
+    void *locals[MAX_CONTEXT_LOCALS];
+    struct Context *next;
+    PyObject *weak_references;
+} Context;
+
+extern PyTypeObject *Context_Type;
+
+/* These three give a borrowed reference, or NULL with an exception. With no context current,
+ * the first starts the driver and makes the default device's primary context current. */
+Context *context_current(void);
+Context *context_primary(CUdevice device);
+Context *context_from_handle(CUcontext handle);
+
+/* Makes a context current until context_leave, pushing it only if it must. */
+typedef struct {
+    Context *context;
+    bool pushed;
+} ContextScope;
+
+/* With a NULL context it takes context_current(). Raises if the context is detached. */
+int context_enter(ContextScope *scope, Context *context);
+/* For destructors: never raises, and says whether there is still anything to free. */
+bool context_enter_to_free(ContextScope *scope, Context *context);
+void context_leave(ContextScope *scope);
+
+/* A reference that also puts off the destruction that detach() asks for. Host memory that the
+ * context owns needs it, since Python can still read that. */
+void context_hold(Context *context);
+void context_unhold(Context *context);
+
+/* Waits for all work in the context. Releases the GIL, and Ctrl-C interrupts it. */
+int context_wait(Context *context);
+
+/* State that a module keeps for each context, such as a table of loaded kernels. It must not hold
+ * a reference to the context. `clear` may be NULL; it runs just before the context is destroyed,
+ * with it current, and need not free what the driver frees with a context. */
+typedef struct {
+    size_t size;
+    void (*clear)(void *data);
+    int slot; /* leave 0 */
+} ContextLocal;
+
+/* Zeroed on first use. NULL with an exception when out of memory. */
+void *context_local(Context *context, ContextLocal *local);
+
+/* Device.make_context and Device.retain_primary_context. */
+PyObject *context_create(CUdevice device, unsigned flags);
+
+int context_setup(PyObject *module);

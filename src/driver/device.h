@@ -1,0 +1,22 @@
+/* Starting the driver, and the Device type. */
+#pragma once
+
+#include "binding/errors.h"
+
+typedef struct {
+    PyObject_HEAD
+    CUdevice handle; /* the ordinal; -1 until __init__ has run */
+} Device;
+
+extern PyTypeObject *Device_Type;
+
+/* Loads and initialises the driver if that has not happened. */
+int driver_start(void);
+
+PyObject *device_new(CUdevice handle);
+/* Takes a Device or an ordinal. */
+int device_from_object(PyObject *object, CUdevice *handle);
+/* CUDA_DEVICE, else 0. */
+int device_default(CUdevice *handle);
+
+int device_setup(PyObject *module);
