@@ -3,6 +3,8 @@
 import os
 import shutil
 import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy
@@ -68,7 +70,22 @@ class Library(Extension):
         self.embedded = embedded
 
 
+def in_parallel(compile_files: Callable[..., list[str]]) -> Callable[..., list[str]]:
+    """setuptools runs extensions side by side at most, and ours is mostly one extension."""
+
+    def compile_each(sources: list[str], **options: object) -> list[str]:
+        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+            groups = pool.map(lambda source: compile_files([source], **options), sources)
+            return [name for group in groups for name in group]
+
+    return compile_each
+
+
 class BuildLibraries(build_ext):
+    def build_extensions(self) -> None:
+        self.compiler.compile = in_parallel(self.compiler.compile)
+        super().build_extensions()
+
     def build_extension(self, library: Library) -> None:
         table = Path(self.build_temp, f"{library.table}.c")
         table.parent.mkdir(parents=True, exist_ok=True)
