@@ -1,0 +1,70 @@
+"""Chooses what runs the kernels, by PYCUDAC_DRIVER: NVIDIA's driver or the CPU simulator."""
+
+import ctypes
+import os
+import sys
+from functools import cache
+from importlib.machinery import EXTENSION_SUFFIXES
+
+from pycudac._errors import Error
+
+_NVIDIA_DRIVER = "libcuda.so.1"
+
+
+def gpu_present() -> bool:
+    """Whether NVIDIA's driver is installed and has a device to offer."""
+    try:
+        driver = ctypes.CDLL(_NVIDIA_DRIVER)
+    except OSError:
+        return False
+    count = ctypes.c_int()
+    failed = driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count))
+    return not failed and count.value > 0
+
+
+@cache
+def is_simulated() -> bool:
+    """Whether this process uses the simulator. The first answer holds for the whole process."""
+    choice = os.environ.get("PYCUDAC_DRIVER") or "cuda"
+    if choice not in ("cuda", "sim", "auto"):
+        raise Error(
+            f"PYCUDAC_DRIVER is {choice!r}. Set it to 'cuda' (the GPU, and the default), 'sim' "
+            "(the CPU simulator) or 'auto' (the GPU when there is one, else the simulator)."
+        )
+    if choice != "auto":
+        return choice == "sim"
+    if gpu_present():
+        return False
+    if sys.stderr:
+        print("pycudac: no GPU found, simulating one on the CPU", file=sys.stderr)
+    return True
+
+
+def _simulator_path() -> str:
+    stem = os.path.join(os.path.dirname(os.path.abspath(__file__)), "_simulator")
+    for suffix in EXTENSION_SUFFIXES:
+        if os.path.exists(stem + suffix):
+            return stem + suffix
+    raise Error(f"The simulator {stem}{EXTENSION_SUFFIXES[0]} is missing. Reinstall pycudac.")
+
+
+@cache
+def simulator() -> ctypes.CDLL:
+    """The simulator library, for the calls that are not the driver's (src/sim/controls.h)."""
+    return ctypes.CDLL(_simulator_path())
+
+
+def driver_library() -> str:
+    """The library that provides the driver's entry points."""
+    return _simulator_path() if is_simulated() else _NVIDIA_DRIVER
+
+
+def compiler_library(nvrtc_path: str) -> str:
+    """The library that provides NVRTC's entry points, given where the real NVRTC is."""
+    if not is_simulated():
+        return nvrtc_path
+    load = simulator().pycudac_sim_load_nvrtc
+    load.restype = ctypes.c_char_p
+    if problem := load(os.fsencode(nvrtc_path)):
+        raise Error(f"The simulator cannot load NVRTC: {os.fsdecode(problem)}")
+    return _simulator_path()

@@ -1,0 +1,56 @@
+"""The simulator's controls, for tests marked `simulator`."""
+
+import ctypes
+from contextlib import contextmanager
+
+from pycudac import _backend
+
+OUT_OF_MEMORY = 2
+UNKNOWN_ERROR = 999
+OBJECT_KINDS = (
+    "context", "stream", "event", "module", "graph", "link", "device_memory", "host_memory",
+)  # fmt: skip
+
+
+def _control(name, result=ctypes.c_long):
+    function = getattr(_backend.simulator(), f"pycudac_sim_{name}")
+    function.restype = result
+    return function
+
+
+def call_count(name=None):
+    """How many driver calls the process has made: all, or those of one name ("cuMemAlloc")."""
+    return _control("call_count")(name and name.encode())
+
+
+def live_objects():
+    """How many objects of each kind the driver holds, and the bytes of device memory."""
+    return {kind: _control("live_count")(kind.encode()) for kind in (*OBJECT_KINDS, "device_bytes")}
+
+
+class Failure:
+    """`call` is the name of the call that was failed, or None if it was never reached."""
+
+    call = None
+
+
+@contextmanager
+def failing_call(n=1, name=None, status=UNKNOWN_ERROR):
+    """Within the block, the nth driver call (of that name, if given) only returns `status`."""
+    failure = Failure()
+    _control("fail_call", None)(ctypes.c_long(n), name and name.encode(), status)
+    try:
+        yield failure
+    finally:
+        failed = _control("stop_failing", ctypes.c_char_p)()
+        failure.call = failed and failed.decode()
+
+
+@contextmanager
+def reversed_threads():
+    """Kernels launched within the block run their blocks and threads from last to first."""
+    before = _control("reverse_threads", ctypes.c_int)(1)
+    try:
+        yield
+    finally:
+        _control("reverse_threads", ctypes.c_int)(before)
