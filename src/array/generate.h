@@ -1,0 +1,25 @@
+/* Writes an expression as device code. */
+#pragma once
+
+#include "array/expression.h"
+#include "compile/text.h"
+
+/* The type's name in types.cuh, without its namespace: NumPy's name. */
+static inline const char *device_type(DType dtype)
+{
+    return dtype_name(dtype);
+}
+
+/* Appends the includes that the expression needs, `using namespace pycudac;` and
+ *
+ *     struct Map {
+ *         using Inputs = Types<float32, int8>;
+ *         using Outputs = Types<float32>;
+ *         ... the scalars ...
+ *         template <int Lanes>
+ *         __device__ void operator()(const Bundle<Lanes, Inputs> &in, Bundle<Lanes, Outputs> &out,
+ *                                    int lane, int64 position) const;
+ *     };
+ *
+ * A kernel takes a Map by value, and the launch passes the expression's `scalars` for it. */
+void generate_map(Text *source, const Expression *expression);
