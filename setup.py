@@ -106,13 +106,10 @@ def files_under(folder: Path) -> list[Path]:
 core_files = [file for file in files_under(SOURCE) if SIMULATOR not in file.parents]
 libraries = [Library("pycudac._core", core_files, "kernel_files", files_under(SOURCE / "kernels"))]
 if SIMULATOR.is_dir():
-    libraries.append(
-        Library(
-            "pycudac._simulator",
-            files_under(SIMULATOR),
-            "simulator_files",
-            files_under(SIMULATOR / "include"),
-        )
-    )
+    headers = files_under(SIMULATOR / "include")
+    simulator = Library("pycudac._simulator", files_under(SIMULATOR), "simulator_files", headers)
+    # Kernels built for the host find the loaded simulator by this name.
+    simulator.extra_link_args.append("-Wl,-soname,libpycudac_simulator.so")
+    libraries.append(simulator)
 
 setup(ext_modules=libraries, cmdclass={"build_ext": BuildLibraries})
