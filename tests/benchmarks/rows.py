@@ -1,0 +1,324 @@
+"""The benchmark's rows: the work, its right answer, and the targets."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from math import isqrt, prod
+
+import numpy as np
+import programs
+from programs import NUMPY
+from targets import BEST_PEER, COPY_ROW, FLOOR, OURS, AtMost, Bandwidth, Faster, Under
+
+SMALL = 1024
+GRAPH_KERNELS = 100
+LEVEL_WITH_PEERS = AtMost(1.03, BEST_PEER)
+# A float32 sum depends on the order of its terms, and each library has its own.
+SUM_TOLERANCE = 1e-3
+
+
+@dataclass(frozen=True)
+class Scale:
+    large: int
+    sweep_powers: tuple[int, ...]
+    copy_powers: tuple[int, ...]
+    plate: tuple[int, int]
+    steps: int
+    photo: tuple[int, int, int]
+    rounds: int
+
+
+FULL = Scale(
+    large=2**26,
+    sweep_powers=tuple(range(10, 31)),
+    copy_powers=(0, 6, 12, 14, 16, 18, 19, 20, 21, 22, 23, 24, 26, 28, 30, 32),
+    plate=(256, 256),
+    steps=1000,
+    photo=(4000, 6000, 3),
+    rounds=5,
+)
+TINY = Scale(
+    large=2**12,
+    sweep_powers=(10, 13),
+    copy_powers=(0, 13),
+    plate=(12, 12),
+    steps=3,
+    photo=(8, 12, 3),
+    rounds=1,
+)
+
+
+@dataclass(frozen=True)
+class Row:
+    """One figure for each library whose WORK table has `work`.
+
+    `expected` names its operands (operands.py) as parameters, and gives the result at the
+    positions `at` of its first axis. The result is the operand `output`, or else the work's value.
+    """
+
+    name: str
+    title: str
+    work: str
+    shape: tuple[int, ...]
+    expected: Callable | None = None
+    targets: tuple = ()
+    dtype: str = "float32"
+    output: str | None = None
+    tolerance: float = 1e-5
+    group: str = ""
+    sweep: str | None = None
+    libraries: tuple[str, ...] | None = None
+    cpus: int | None = None
+    round_seconds: float | None = 0.01  # None for work that cannot be repeated freely
+    calls: int = 1  # how many of the thing timed one piece of work holds
+
+    @property
+    def size(self):
+        return prod(self.shape)
+
+
+def added(a, b, at):
+    return a[at] + b[at]
+
+
+def chained(a, b, c, at):
+    return programs.chain(np.exp, a[at], b[at], c[at])
+
+
+def summed(a, n):
+    return a.sum(dtype="f8") * (n // a.size)
+
+
+def copied(a, at):
+    return a[at % len(a)]
+
+
+def call_rows(scale):
+    def row(name, title, work, expected=None, *targets, **more):
+        return Row(name, title, work, (SMALL,), expected, targets, round_seconds=0.02, **more)
+
+    def launch(name, title, *targets, **more):
+        return row(name, title, name, added, *targets, output="out", **more)
+
+    yield launch("launch", "Launch, 3 arrays and an int", AtMost(1.15, FLOOR))
+    yield launch("prepared", "Prepared launch", AtMost(1.15, FLOOR, "launch"))
+    yield launch("graph", "A kernel in a replayed graph", AtMost(1.2, FLOOR), calls=GRAPH_KERNELS)
+    yield row("small-add", "`a + b`, 1,024 elements", "add", added, AtMost(1.3, FLOOR, "launch"))
+    yield row("small-sum", "`sum`, 1,024 elements", "sum", summed, AtMost(1.5, FLOOR, "launch"))
+    yield row("empty", "`empty(1024)`", "empty", None, Faster(5, BEST_PEER))
+    yield row("slice", "`a[3:100]`", "slice", lambda a, at: a[3:100][at], Faster(5, BEST_PEER))
+    yield row("small-upload", "4 KiB to the device", "upload", copied, AtMost(1, BEST_PEER))
+    yield row("small-download", "4 KiB to the host", "download", copied, AtMost(1, BEST_PEER))
+
+
+def compile_rows(scale):
+    side = min(1024, isqrt(scale.large))
+    yield Row(
+        "compile", "Compile and load a new kernel", "compile", (), None, (AtMost(1.2, FLOOR),)
+    )
+    yield Row("cache-hit", "Load a kernel from the disk cache", "cached", (), None, (Under(2e-3),))
+    for name, text, expected in (
+        ("multiply", "a * 3", lambda a, at: a[at].astype("i2") * 3),
+        ("transposed", "a + a.T", lambda a, at: a[at].astype("i2") + a.T[at].astype("i2")),
+        ("sum", "sum", lambda a: a.sum()),
+        ("cumsum", "cumsum", lambda a, at: a.cumsum()[at]),
+    ):
+        yield Row(
+            f"compile-{name}",
+            f"First `{text}` on a dtype, cold cache",
+            f"first_{name}",
+            (side, side),
+            expected,
+            (AtMost(1.5, OURS, "compile"),),
+            dtype="uint8",
+            round_seconds=None,
+        )
+
+
+def transfer_rows(scale):
+    for name, title, limit in (
+        ("upload", "256 MiB NumPy array to the device (floor: pinned)", 1.4),
+        ("download", "256 MiB to a new NumPy array (floor: pinned)", 3),
+    ):
+        targets = (AtMost(limit, FLOOR), LEVEL_WITH_PEERS)
+        yield Row(name, title, name, (scale.large,), copied, targets)
+
+
+def elementwise_rows(scale):
+    line, square = (scale.large,), (isqrt(scale.large),) * 2
+
+    def row(name, title, work, expected, share, traffic, shape=line, **more):
+        targets = (Bandwidth(share, bytes_per_element=traffic), LEVEL_WITH_PEERS)
+        return Row(name, title, work, shape, expected, targets, **more)
+
+    def shifted(a, b, at):
+        return a[1:][at] + b[1:][at]
+
+    def staggered(a, b, at):
+        return a[1:][at] + b[:-1][at]
+
+    def transposed(a, b, at):
+        return a[at] + b.T[at]
+
+    unaligned = 0.9 / 1.15
+    yield Row(COPY_ROW, "Device copy", "copy", line, copied, (LEVEL_WITH_PEERS,))
+    yield row("add", "`a + b`", "add", added, 0.95, 12)
+    yield row(
+        "maximum", "`maximum(a, b)`", "maximum", lambda a, b, at: np.fmax(a[at], b[at]), 0.95, 12
+    )
+    yield row("exp", "`exp(a)`", "exp", lambda a, at: np.exp(a[at]), 0.9, 8)
+    yield row("shifted", "`a[1:] + b[1:]`", "shifted", shifted, unaligned, 12)
+    yield row("staggered", "`a[1:] + b[:-1]`", "staggered", staggered, unaligned, 12)
+    yield Row(
+        "chain", "`exp(-a*a)*b + 2*c - 1`, eager", "chain", line, chained, (LEVEL_WITH_PEERS,)
+    )
+    targets = (Faster(3.5, "torch", "chain"), LEVEL_WITH_PEERS)
+    yield Row("fused", "The same, fused", "fused", line, chained, targets)
+    yield row("add-uint8", "`a + b`, uint8", "add", added, 0.9, 3, dtype="uint8")
+    yield row(
+        "staggered-uint8",
+        "`a[1:] + b[:-1]`, uint8",
+        "staggered",
+        staggered,
+        unaligned,
+        3,
+        dtype="uint8",
+    )
+    yield row("add-float16", "`a + b`, float16", "add", added, 0.9, 6, dtype="float16")
+    yield row("add-row", "`a + row`", "add_row", lambda a, row, at: a[at] + row, 0.9, 8, square)
+    yield row("add-transposed", "`a + b.T`", "add_transposed", transposed, 0.9, 12, square)
+    yield row(
+        "transpose", "Contiguous copy of `a.T`", "transpose", lambda a, at: a.T[at], 0.9, 8, square
+    )
+
+
+def reduction_rows(scale):
+    line, square, tall = (scale.large,), (isqrt(scale.large),) * 2, (scale.large // 4, 4)
+
+    def row(name, title, work, expected, traffic, shape=line):
+        targets = (Bandwidth(0.85, bytes_per_element=traffic), LEVEL_WITH_PEERS)
+        return Row(name, title, work, shape, expected, targets, tolerance=SUM_TOLERANCE)
+
+    def columns(a, at):
+        return np.array([a[:, column].sum(dtype="f8") for column in at])
+
+    def lines(a, at):
+        return a[at].sum(1, dtype="f8")
+
+    yield row("sum-axis0", "`sum` over axis 0", "sum_axis0", columns, 4, square)
+    yield row("sum-axis1", "`sum` over axis 1", "sum_axis1", lines, 4, square)
+    yield row("tall-axis0", "`sum` over axis 0 of (2^24, 4)", "sum_axis0", columns, 4, tall)
+    yield row("tall-axis1", "`sum` over axis 1 of (2^24, 4)", "sum_axis1", lines, 5, tall)
+    yield row("sum", "`sum`", "sum", summed, 4)
+    yield row("dot", "`dot`", "dot", lambda a, b: np.einsum("i,i", a, b, dtype="f8"), 8)
+    yield row("argmax", "`argmax`", "argmax", lambda a: a.argmax(), 4)
+    level = (LEVEL_WITH_PEERS,)
+    yield Row("cumsum", "`cumsum`", "cumsum", line, running_sum, level, tolerance=SUM_TOLERANCE)
+    yield Row(
+        "mask",
+        "`a[a > 0.5]`",
+        "mask",
+        line,
+        lambda a, at: a.compress(a > 0.5)[at],
+        (Faster(1.5, BEST_PEER),),
+    )
+    yield Row(
+        "take",
+        "`take`, random int64 indices",
+        "take",
+        line,
+        lambda a, indices, at: a[indices[at]],
+        level,
+    )
+
+
+def running_sum(a, at):
+    ends, order = np.unique(at % len(a) + 1, return_inverse=True)
+    pieces = [piece.sum(dtype="f8") for piece in np.split(a, ends)[:-1]]
+    return np.cumsum(pieces)[order]
+
+
+def program_rows(scale):
+    def heated(host_a, steps, at):
+        return programs.stencil(NUMPY, host_a, steps)[at]
+
+    def priced(options, at):
+        return programs.black_scholes(NUMPY, [column[at] for column in options])
+
+    def sharpened(host_a, at):
+        tops = np.arange(len(host_a) - 2)[at]
+        return np.concatenate([programs.sharpen(NUMPY, host_a[top : top + 3]) for top in tops])
+
+    def row(name, title, shape, expected, **more):
+        return Row(name, title, name, shape, expected, (Faster(2, BEST_PEER),), **more)
+
+    yield row("stencil", "1,000-step stencil, 256 x 256", scale.plate, heated)
+    yield row(
+        "black-scholes", "Black-Scholes, 2^26 options", (scale.large,), priced, tolerance=1e-3
+    )
+    yield row("sharpen", "3 x 3 filter, 24-megapixel RGB", scale.photo, sharpened, dtype="uint8")
+
+
+def size_rows(scale):
+    for power in scale.sweep_powers:
+        for work, title, expected, tolerance in (
+            ("add", "`a + b`, elements", added, 1e-5),
+            ("sum", "`sum`, elements", summed, SUM_TOLERANCE),
+        ):
+            yield Row(
+                f"{work}@{power}",
+                title,
+                work,
+                (2**power,),
+                expected,
+                (LEVEL_WITH_PEERS,),
+                tolerance=tolerance,
+                sweep=work,
+                round_seconds=0.002,
+            )
+
+
+def copy_rows(scale, cpus=None):
+    suffix, note = (f"-{cpus}cpus", f", {cpus} CPUs") if cpus else ("", "")
+    # The largest size is seconds of work, and shows nothing new on few CPUs.
+    for power in scale.copy_powers[:-1] if cpus else scale.copy_powers:
+        for work, output in (("htod", "out"), ("dtoh", "landing")):
+            yield Row(
+                f"{work}{suffix}@{power}",
+                f"`memcpy_{work}`{note}, bytes",
+                work,
+                (2**power,),
+                copied,
+                (AtMost(1.05, FLOOR),),
+                dtype="uint8",
+                output=output,
+                sweep=work + suffix,
+                libraries=(FLOOR, OURS),
+                cpus=cpus,
+                round_seconds=0.003,
+            )
+
+
+def startup_rows(scale):
+    yield Row("import", "Import, beyond NumPy's", "import", (), None, (Under(20e-3),))
+    title = "First array, add and sum, warm cache"
+    yield Row("first-use", title, "first_use", (), None, (AtMost(1, BEST_PEER),))
+
+
+GROUPS = {
+    "calls": call_rows,
+    "compiles": compile_rows,
+    "transfers": transfer_rows,
+    "elementwise": elementwise_rows,
+    "reductions": reduction_rows,
+    "programs": program_rows,
+    "startup": startup_rows,
+    "sizes": size_rows,
+    "copies": copy_rows,
+    "copies-2cpus": lambda scale: copy_rows(scale, cpus=2),
+}
+
+
+def all_rows(scale):
+    """By name, in running order: each comes after the rows that its targets refer to."""
+    rows = (replace(row, group=group) for group, make in GROUPS.items() for row in make(scale))
+    return {row.name: row for row in rows}

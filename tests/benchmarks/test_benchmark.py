@@ -1,0 +1,106 @@
+"""The benchmark at tiny sizes: its results and its reports, never its speed."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+HERE = Path(__file__).parent
+
+
+def benchmark(*arguments, returncode=0, path=None):
+    paths = filter(None, [path, os.environ.get("PYTHONPATH")])
+    process = subprocess.run(
+        [sys.executable, HERE / "run.py", *arguments],
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, paths))},
+        capture_output=True,
+        text=True,
+    )
+    assert process.returncode == returncode, process.stdout + process.stderr
+    return process.stdout + process.stderr
+
+
+def test_every_row_gives_the_right_result(tmp_path):
+    file = tmp_path / "results.json"
+    output = benchmark("--tiny", "--libraries", "pycudac", "floor", "--json", file)
+    results = json.loads(file.read_text())
+    assert results["errors"] == {}, output
+    assert {"launch", "fused", "stencil", "import", "add@13", "dtoh@13"} <= results[
+        "seconds"
+    ].keys()
+    assert all(times["pycudac"] > 0 for times in results["seconds"].values())
+    assert results["seconds"]["graph"]["floor"] > 0
+
+
+BROKEN_PEER = """
+import os, types
+import numpy as np
+
+__version__ = "0"
+device = str
+cat, clip, where, log, sqrt = np.concatenate, np.clip, np.where, np.log, np.sqrt
+cuda = types.SimpleNamespace(synchronize=lambda: None, empty_cache=lambda: None)
+maximum = np.minimum
+
+def from_numpy(array):
+    return types.SimpleNamespace(to=lambda device: array)
+
+def exp(array):
+    os._exit(9)
+"""
+
+
+def test_a_wrong_or_dying_peer_is_reported_and_the_rest_goes_on(tmp_path):
+    (tmp_path / "torch.py").write_text(BROKEN_PEER)
+    (tmp_path / "cupy.py").write_text("raise ImportError('half installed')")
+    rows = ["--rows", "maximum", "exp", "shifted"]
+    output = benchmark("--tiny", "--libraries", "torch", "cupy", *rows, path=tmp_path)
+    assert "torch failed on maximum: WrongResult" in output
+    assert "torch failed on exp: its process ended with code 9" in output
+    assert "torch failed on shifted" not in output
+    assert "cupy failed on device-copy and 3 more: ImportError: half installed" in output
+
+
+def test_an_unknown_row_lists_the_rows():
+    assert "black-scholes" in benchmark("--rows", "blackscholes", returncode=1)
+
+
+@pytest.fixture
+def rendered(tmp_path):
+    results = {
+        "date": "2030-01-01",
+        "python": "3.12",
+        "numpy": "2",
+        "cpus": 4,
+        "tiny": False,
+        "versions": {"floor": "Some GPU", "pycudac": "1", "cupy": "2"},
+        "seconds": {
+            "launch": {"pycudac": 6e-6, "floor": 4e-6, "cupy": 12e-6},
+            "device-copy": {"floor": 200e-6},
+            "add": {"pycudac": 312.5e-6, "cupy": 400e-6, "torch": 250e-6},
+            "add@10": {"pycudac": 5e-6, "cupy": 10e-6},
+        },
+        "errors": {"add": {"pycuda": "CompileError"}},
+    }
+    (tmp_path / "results.json").write_text(json.dumps(results))
+    shutil.copy(HERE.parents[1] / "docs" / "performance.md", tmp_path)
+    benchmark("--render", tmp_path / "results.json", "--docs", tmp_path)
+    return tmp_path
+
+
+def test_the_page_shows_ratios_misses_and_failures(rendered):
+    page = (rendered / "performance.md").read_text()
+    assert "| 6.00 us | 4.00 us |  | 12.0 us |  |  | **1.50 x floor (≤ 1.15), missed** |" in page
+    assert "| fails | 400 us | 250 us |  | 96% of copy (≥ 95%); **1.25 x peer" in page
+    assert "| 2^10 | 5.00 us (0.50) |" in page
+
+
+def test_the_chart_has_each_speed_up(rendered):
+    labels = [element.text for element in ElementTree.parse(rendered / "performance.svg").iter()]
+    assert labels[labels.index("a + b") + 2] == "0.80"
+    assert labels[labels.index("Launch, 3 arrays and an int") + 2] == "2.00"

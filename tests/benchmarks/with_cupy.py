@@ -1,0 +1,61 @@
+"""CuPy."""
+
+import cupy
+import numpy_style
+import programs
+from operands import ADD_KERNEL, BLOCK
+from rows import GRAPH_KERNELS
+
+VERSION = cupy.__version__
+IMPORT = "import cupy"
+FIRST_USE = "a = cupy.asarray(data); total = float((a + a).sum())"
+THREADS = (BLOCK,)
+
+to_device = cupy.asarray
+to_host = cupy.ndarray.get
+astype = cupy.ndarray.astype
+concatenate, clip, where = cupy.concatenate, cupy.clip, cupy.where
+exp, log, sqrt = cupy.exp, cupy.log, cupy.sqrt
+synchronize = cupy.cuda.runtime.deviceSynchronize
+release = cupy.get_default_memory_pool().free_all_blocks
+
+
+def load(source, name):
+    return cupy.RawModule(code=source).get_function(name)
+
+
+def record(kernel, a, b, out, count, grid):
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        stream.begin_capture()
+        for _ in range(GRAPH_KERNELS):
+            kernel(grid, THREADS, (a, b, out, count))
+        return stream.end_capture()
+
+
+def fuse_chain():
+    @cupy.fuse()
+    def chain(a, b, c):
+        return programs.chain(cupy.exp, a, b, c)
+
+    return chain
+
+
+OPERANDS = {
+    "kernel": lambda: load(ADD_KERNEL, "add"),
+    "grid": lambda blocks: (blocks,),
+    "graph": record,
+    "fused": fuse_chain,
+}
+WORK = {
+    **numpy_style.WORK,
+    "launch": lambda kernel, a, b, out, count, grid: kernel(grid, THREADS, (a, b, out, count)),
+    "graph": lambda graph: graph.launch(),
+    "compile": lambda new_sources: load(next(new_sources), "trivial"),
+    "empty": lambda n: cupy.empty(n, cupy.float32),
+    "copy": lambda a: a.copy(),
+    "maximum": lambda a, b: cupy.maximum(a, b),
+    "fused": lambda fused, a, b, c: fused(a, b, c),
+    "transpose": lambda a: cupy.ascontiguousarray(a.T),
+    "dot": lambda a, b: cupy.dot(a, b),
+    "take": lambda a, indices: cupy.take(a, indices),
+}

@@ -1,0 +1,48 @@
+"""pycudac. Each with_*.py has the same names; WORK and OPERANDS are read by operands.py."""
+
+import numpy_style
+import programs
+import pycuda_style
+from rows import GRAPH_KERNELS
+
+import pycudac
+from pycudac import compiler, cumath, driver, gpuarray
+
+VERSION = pycudac.__version__
+IMPORT = "import pycudac"
+FIRST_USE = "a = pycudac.to_gpu(data); total = float((a + a).sum())"
+
+to_device = gpuarray.to_gpu
+to_host = gpuarray.GPUArray.get
+astype = gpuarray.GPUArray.astype
+concatenate, clip, where = gpuarray.concatenate, gpuarray.clip, gpuarray.where
+exp, log, sqrt = cumath.exp, cumath.log, cumath.sqrt
+synchronize = pycudac.synchronize
+release = pycudac.pool.trim
+
+
+def record(kernel, a, b, out, count, grid):
+    with pycudac.capture() as graph:
+        for _ in range(GRAPH_KERNELS):
+            kernel(a, b, out, count, block=pycuda_style.THREADS, grid=grid)
+    return graph
+
+
+OPERANDS = {
+    **pycuda_style.operands(compiler),
+    "graph": record,
+    "fused": lambda: pycudac.fuse(lambda a, b, c: programs.chain(exp, a, b, c)),
+}
+WORK = {
+    **numpy_style.WORK,
+    **pycuda_style.work(compiler, gpuarray),
+    "graph": lambda graph: graph.launch(),
+    "fused": lambda fused, a, b, c: fused(a, b, c),
+    "transpose": lambda a: gpuarray.ascontiguousarray(a.T),
+    "htod": lambda out_memory, pages: driver.memcpy_htod(out_memory, pages),
+    "dtoh": lambda landing, a_memory: driver.memcpy_dtoh(landing, a_memory),
+    "first_multiply": lambda unseen: next(unseen) * 3,
+    "first_transposed": lambda unseen: (a := next(unseen)) + a.T,
+    "first_sum": lambda unseen: next(unseen).sum(),
+    "first_cumsum": lambda unseen: next(unseen).cumsum(),
+}
