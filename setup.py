@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
+from setuptools.command.sdist import sdist
 
 SOURCE = Path("src")
 SIMULATOR = SOURCE / "sim"
@@ -99,6 +100,19 @@ class BuildLibraries(build_ext):
         library.sources.remove(str(table))
 
 
+class PackSources(sdist):
+    """Adds the tests and the manual, without what running the tests leaves behind."""
+
+    def make_release_tree(self, base_dir: str, files: list[str]) -> None:
+        extra = [
+            str(file)
+            for folder in ("docs", "examples", "tests")
+            for file in files_under(Path(folder))
+            if {"__pycache__", "downloads"}.isdisjoint(file.parts)
+        ]
+        super().make_release_tree(base_dir, sorted({*files, *extra}))
+
+
 def files_under(folder: Path) -> list[Path]:
     return sorted(file for file in folder.rglob("*") if file.is_file())
 
@@ -112,4 +126,4 @@ if SIMULATOR.is_dir():
     simulator.extra_link_args.append("-Wl,-soname,libpycudac_simulator.so")
     libraries.append(simulator)
 
-setup(ext_modules=libraries, cmdclass={"build_ext": BuildLibraries})
+setup(ext_modules=libraries, cmdclass={"build_ext": BuildLibraries, "sdist": PackSources})
