@@ -8,6 +8,13 @@ PyObject *CudaRuntimeError;
 PyObject *CudaCompileError;
 PyObject *DtypeMismatchWarning;
 
+static bool fault_raised;
+
+bool fault_was_raised(void)
+{
+    return fault_raised;
+}
+
 bool status_is_fatal(CUresult status)
 {
     switch (status) {
@@ -96,6 +103,7 @@ int cuda_raise_with(CUresult status, const char *call, const char *detail)
         raise_no_entry(call);
         return -1;
     }
+    fault_raised |= status_is_fatal(status);
     const char *words = NULL;
     if (cu.GetErrorString(status, &words) != CUDA_SUCCESS || !words)
         words = status == CUDA_ERROR_NOT_INITIALIZED ? "initialization error" : "unknown error";

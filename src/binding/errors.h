@@ -28,4 +28,7 @@ static inline int cuda_check(CUresult status, const char *call)
 /* Whether a status means that a kernel faulted, after which the context is unusable. */
 bool status_is_fatal(CUresult status);
 
+/* Whether such a status has been raised yet. */
+bool fault_was_raised(void);
+
 int errors_setup(PyObject *module);

@@ -71,3 +71,19 @@ void error_restore(SavedError saved)
 {
     PyErr_Restore(saved.type, saved.value, saved.traceback);
 }
+
+void error_add_prefix(const char *format, ...)
+{
+    SavedError error = error_save();
+    PyErr_NormalizeException(&error.type, &error.value, &error.traceback);
+    va_list values;
+    va_start(values, format);
+    PyObject *prefix = PyUnicode_FromFormatV(format, values);
+    va_end(values);
+    if (prefix)
+        PyErr_Format(error.type, "%U: %S", prefix, error.value);
+    Py_XDECREF(prefix);
+    Py_XDECREF(error.type);
+    Py_XDECREF(error.value);
+    Py_XDECREF(error.traceback);
+}

@@ -10,6 +10,12 @@ int type_add_methods(PyTypeObject *type, PyMethodDef *methods);
 /* The end of a heap type's tp_dealloc. */
 void object_free(PyObject *self);
 
+/* Turns a status of 0 or -1 into a method's result. */
+static inline PyObject *none_unless_failed(int status)
+{
+    return status < 0 ? NULL : Py_NewRef(Py_None);
+}
+
 /* Calls a function of a Python module, imported on first need. `format` is Py_BuildValue's. */
 PyObject *call_python(const char *module, const char *function, const char *format, ...);
 
@@ -25,3 +31,7 @@ typedef struct {
 
 SavedError error_save(void);
 void error_restore(SavedError saved);
+
+/* Raises the pending exception again as "prefix: message". The format is PyUnicode_FromFormat's.
+ * Only for classes that are made from a message alone. */
+void error_add_prefix(const char *format, ...);

@@ -35,6 +35,7 @@ typedef PFN_cuCtxSynchronize_v2000 PFN_cuProfilerStop_v4000;
     X(DeviceGetByPCIBusId, 4010)                                                                   \
     X(DeviceCanAccessPeer, 4000)                                                                   \
     X(DevicePrimaryCtxRetain, 7000)                                                                \
+    X(DevicePrimaryCtxGetState, 7000)                                                              \
     X(DevicePrimaryCtxRelease, 11000)                                                              \
     X(CtxCreate, 3020)                                                                             \
     X(CtxDestroy, 4000)                                                                            \

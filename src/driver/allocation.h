@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compile/signature.h"
+#include "driver/queue.h"
 #include "driver/work.h"
 
 typedef struct PoolBlock PoolBlock;
@@ -24,14 +25,20 @@ struct Allocation {
     Allocation *parent;
     PyObject *owner;
     PyObject *weak_references;
+    Usage usage;
+    bool guarded;          /* debug mode put guard bytes on both sides */
+    uint64_t capture;      /* the last capture that used it */
+    uint64_t capture_born; /* the capture that allocated it */
 };
 
 extern PyTypeObject *Allocation_Type;
 
 /* Each gives a new reference, or NULL with an exception. */
 
-/* From the pool, ready for work on this stream. Aligned to 256 bytes. */
+/* From the pool, ready for work on this stream. Aligned to 512 bytes. */
 Allocation *allocation_from_pool(Work *work, size_t size);
+/* Straight from the driver, in the current context. */
+Allocation *allocation_from_driver(size_t size);
 /* Takes over memory that the caller got from the driver; on failure, releases it. */
 Allocation *allocation_adopt(Context *context, CUdeviceptr address, size_t size,
                              void (*release)(CUdeviceptr address));
@@ -40,6 +47,17 @@ Allocation *allocation_adopt(Context *context, CUdeviceptr address, size_t size,
 Allocation *allocation_borrow(Context *context, CUdeviceptr address, size_t size, PyObject *owner);
 /* The part from `offset` on, sharing the parent's lifetime and checks. */
 Allocation *allocation_window(Allocation *parent, size_t offset);
+/* A window of a given size, as an instance of a subtype. */
+Allocation *allocation_part(PyTypeObject *type, Allocation *parent, size_t offset, size_t size);
+
+/* A window's parent, or else the allocation itself. */
+static inline Allocation *allocation_root(Allocation *memory)
+{
+    return memory->parent ? memory->parent : memory;
+}
+
+/* What the free() method does. */
+void allocation_free(Allocation *memory);
 
 /* Raises if the memory is freed or its context is detached. */
 int allocation_check(const Allocation *memory);
@@ -47,6 +65,9 @@ int allocation_check(const Allocation *memory);
 /* Call before the address leaves our sight. With `ordered`, the receiver has been made to wait
  * for our stream, as DLPack does; otherwise this may wait for the block's previous user. */
 int allocation_expose(Allocation *memory, bool ordered);
+
+/* Makes later work on `waiter` wait for every stream of ours that has used the memory. */
+int allocation_order(Allocation *memory, CUstream waiter);
 
 /* A reference that also puts off an explicit free(). Hold one while the GIL is released, and
  * while another library uses the memory. */
@@ -58,5 +79,8 @@ void allocation_unpin(Allocation *memory);
  * The context must be current. */
 int allocation_attempt(Context *context, CUresult (*allocate)(void *request), void *request,
                        size_t size, const char *call);
+
+/* For the type's slots. */
+void allocation_dealloc(Allocation *memory);
 
 int allocation_setup(PyObject *module);

@@ -12,6 +12,7 @@ typedef struct {
     int minor;
     int multiprocessors;
     int threads_per_multiprocessor;
+    int threads_per_block;
     int shared_per_block; /* with the opt-in above 48 KB */
     int max_block[3];
     int max_grid[3];
@@ -29,17 +30,21 @@ enum {
 
 typedef struct Context {
     PyObject_HEAD
-    CUcontext handle; /* NULL once destroyed */
+    CUcontext handle;
     CUdevice device;
     DeviceLimits limits;
     bool detached; /* its resources raise on use, and need no freeing */
     ContextKind kind;
     unsigned long long id;
-    Py_ssize_t pushes;
+    Py_ssize_t pushes; /* each holds a reference, since the driver's stack cannot */
     Py_ssize_t holds;
+    bool destroyed;
+    bool has_peers; /* peer access was enabled, so its kernels may reach another device */
+    uint64_t launches;
     Pool *pool;
-    Queue *queues; /* a list; the first is the default stream */
-    int captures;  /* how many of its streams are being captured */
+    Queue *queues;     /* a list; the first is the default stream */
+    int captures;      /* how many of its streams are being captured */
+    int synchronizers; /* how many threads are in cuCtxSynchronize, which spoils a capture */
     void *locals[MAX_CONTEXT_LOCALS];
     struct Context *next;
     PyObject *weak_references;
@@ -85,7 +90,19 @@ typedef struct {
 /* Zeroed on first use. NULL with an exception when out of memory. */
 void *context_local(Context *context, ContextLocal *local);
 
-/* Device.make_context and Device.retain_primary_context. */
+/* For the Python methods. */
 PyObject *context_create(CUdevice device, unsigned flags);
+/* Gives NULL, with no exception, when no context is current. */
+int context_peek(Context **context);
+int context_push(Context *context);
+int context_pop(void);
+int context_detach(Context *context);
+void context_dealloc(Context *context);
+
+/* Waits for every context in which we have launched a kernel. */
+int contexts_wait(void);
+/* At exit: waits for running kernels, so that their output appears. From then on destructors
+ * leave the driver alone, since the process's end frees everything. */
+void contexts_finish(void);
 
 int context_setup(PyObject *module);

@@ -10,7 +10,8 @@ typedef struct {
 
 extern PyTypeObject *Device_Type;
 
-/* Loads and initialises the driver if that has not happened. */
+/* Each does nothing the second time. Starting loads too. */
+int driver_load(void);
 int driver_start(void);
 
 PyObject *device_new(CUdevice handle);

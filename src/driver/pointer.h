@@ -6,7 +6,7 @@
 typedef struct {
     CUdeviceptr address;
     size_t extent;      /* bytes from the address to the end of the object, or SIZE_UNKNOWN */
-    Allocation *memory; /* a reference; NULL for a raw address */
+    Allocation *memory; /* pinned; NULL for a raw address */
     ValueType element;  /* KIND_UNKNOWN when there is no dtype */
     bool scattered;     /* an array that is neither C- nor F-contiguous */
 } DevicePointer;
@@ -22,8 +22,17 @@ void pointer_release(DevicePointer *pointer);
 /* The context that an allocation or a GPUArray lives in (borrowed); NULL for anything else. */
 Context *pointer_context(PyObject *object);
 
+/* Whether the object is one of our own kinds of device memory. */
+bool pointer_is_memory(PyObject *object);
+
 /* Raises unless `size` bytes from `offset` lie inside the object and its allocation. */
 int pointer_check_range(const DevicePointer *pointer, size_t offset, size_t size, const char *what);
+
+/* The as_buffer method of whatever pointer_resolve takes. */
+PyObject *pointer_as_buffer(PyObject *self, PyObject *args, PyObject *kwargs);
+#define AS_BUFFER_DOC                                                                              \
+    "as_buffer($self, /, size, offset=0)\n--\n\n"                                                  \
+    "The raw device address as a buffer, for a CUDA-aware library. The CPU must not read it."
 
 /* How the array layer, which is above this one, plugs in. */
 typedef struct {

@@ -14,11 +14,17 @@
 
 typedef struct Allocation Allocation;
 
+/* A smaller number is no address or handle, but a count passed by mistake. */
+enum {
+    LOWEST_ADDRESS = 65536
+};
+
 typedef struct {
     Context *context;
     CUstream stream;
     Queue *queue; /* NULL for another library's stream */
     ContextScope scope;
+    PyObject *touched; /* a list of the allocations that need attention after the work, or NULL */
 } Work;
 
 /* `stream` is NULL or None for the default (see `with stream:`), a Stream, an object with
@@ -28,6 +34,10 @@ void work_end(Work *work);
 
 /* Call before submitting anything that reads or writes the memory. Raises if it is freed. */
 int work_touch(Work *work, Allocation *memory);
+/* work_touch, outside a capture, for a root allocation that a pin keeps valid. */
+int work_note_use(Work *work, Allocation *memory);
+/* Holds a root allocation until work_end. */
+int work_hold(Work *work, Allocation *memory);
 /* Call after submitting: keeps an object alive until the work submitted so far is done. */
 int work_keep(Work *work, PyObject *object);
 
@@ -43,8 +53,21 @@ typedef struct {
 int work_launch(Work *work, CUfunction function, const char *name, const LaunchShape *shape,
                 void **arguments);
 
+/* What work_launch does after the driver's call; for kernels that a library such as cuBLAS ran. */
+int work_submitted(Work *work, const char *name);
+
+enum {
+    WORK_COUNTER_BYTES = 16384
+};
+/* Device memory that is all zero when the work's next kernel starts, and that the kernel must
+ * leave so. It lets the last block of a kernel know that it is last, with no memset. */
+int work_counters(Work *work, CUdeviceptr *address);
+
 /* Waits for the stream. Releases the GIL, and Ctrl-C interrupts it. Raises in a capture. */
 int work_wait(Work *work);
+
+/* Before a driver call that blocks on the stream: waits for kernels where Ctrl-C still works. */
+int work_wait_for_kernels(Work *work);
 
 bool work_is_captured(const Work *work);
 /* Raises in a capture, saying that `what` cannot be captured. */

@@ -1,0 +1,20 @@
+/* Converts a Python value to a kernel parameter that is passed by value. */
+#pragma once
+
+#include "binding/python.h"
+#include "compile/signature.h"
+
+typedef union {
+    uint64_t integer; /* narrower ones are its first bytes: CUDA hosts are little-endian */
+    float floats[2];
+    double doubles[2];
+} ScalarValue;
+
+/* For a bool, integer, float or complex type. `what` names the argument in an error. */
+int scalar_convert(PyObject *object, ValueType type, const char *what, ScalarValue *value);
+
+/* NumPy's name for a numeric type, such as "int64". */
+PyObject *value_type_name(ValueType type);
+
+/* Warns if an array of `element`s behind a pointer to `pointee` looks like a mistake. */
+int check_pointee(ValueType element, ValueType pointee, const char *what);

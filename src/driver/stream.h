@@ -1,0 +1,25 @@
+/* The Stream type, and what `stream=` and `with stream:` mean. */
+#pragma once
+
+#include "driver/queue.h"
+
+typedef struct {
+    PyObject_HEAD
+    Queue *queue; /* NULL until __init__ has run */
+    Context *context;
+    PyObject *weak_references;
+} Stream;
+
+extern PyTypeObject *Stream_Type;
+
+typedef struct {
+    bool given;
+    Queue *queue; /* borrowed; NULL unless a Stream was given */
+    CUstream handle;
+} StreamChoice;
+
+int stream_parse(PyObject *argument, StreamChoice *choice);
+/* The queue that the choice means in a context (borrowed); NULL for another library's stream. */
+int stream_resolve(const StreamChoice *choice, Context *context, Queue **queue);
+
+int stream_setup(PyObject *module);
