@@ -1,1 +1,116 @@
 """CUDA kernels and GPU arrays for Python, with the API of PyCUDA."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+try:
+    from pycudac._core import (
+        Context,
+        Device,
+        Event,
+        Graph,
+        In,
+        InOut,
+        Out,
+        Stream,
+        capture,
+        mem_alloc,
+        mem_get_info,
+        memcpy_dtod,
+        memcpy_dtoh,
+        memcpy_htod,
+    )
+except ModuleNotFoundError as error:
+    if error.name != "pycudac._core":
+        raise
+    raise ImportError(
+        f"pycudac's extension is not built in {__path__[0]}. In a checkout, run "
+        "`pip install -e .`; to use an installed copy, start Python in another folder."
+    ) from None
+
+from pycudac._devices import device, is_available, synchronize
+from pycudac._errors import CompileError, Error
+
+if TYPE_CHECKING:
+    from pycudac import pool
+    from pycudac._timing import Timing, benchmark
+
+__version__ = "0.1.0"
+
+# These are imported on first use, so that `import pycudac` stays quick.
+_SUBMODULES = {
+    "compiler",
+    "cumath",
+    "curandom",
+    "driver",
+    "elementwise",
+    "gpuarray",
+    "pool",
+    "reduction",
+    "scan",
+    "tools",
+}
+_HOMES = {
+    "SourceModule": "compiler",
+    "Timing": "_timing",
+    "benchmark": "_timing",
+    "fuse": "_fuse",
+    "load_ipython_extension": "_notebook",
+    "unload_ipython_extension": "_notebook",
+    **dict.fromkeys(
+        [
+            "GPUArray",
+            "arange",
+            "asarray",
+            "empty",
+            "empty_like",
+            "from_dlpack",
+            "full",
+            "full_like",
+            "ones",
+            "ones_like",
+            "to_gpu",
+            "zeros",
+            "zeros_like",
+        ],
+        "gpuarray",
+    ),
+}
+
+__all__ = [
+    "CompileError",
+    "Context",
+    "Device",
+    "Error",
+    "Event",
+    "Graph",
+    "In",
+    "InOut",
+    "Out",
+    "Stream",
+    "Timing",
+    "benchmark",
+    "capture",
+    "device",
+    "is_available",
+    "mem_alloc",
+    "mem_get_info",
+    "memcpy_dtod",
+    "memcpy_dtoh",
+    "memcpy_htod",
+    "pool",
+    "synchronize",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return importlib.import_module(f"pycudac.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pycudac' has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(f"pycudac.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_SUBMODULES, *_HOMES})
