@@ -184,8 +184,9 @@ static void unregister(HostMemory *self)
 
 static PyObject *free_now(HostMemory *self, PyObject *Py_UNUSED(ignored))
 {
-    if (self->device_view)
-        allocation_free(self->device_view);
+    if (!self->device_view)
+        Py_RETURN_NONE;
+    allocation_free(self->device_view);
     if (self->registered)
         unregister(self);
     Py_RETURN_NONE;
@@ -227,9 +228,9 @@ static int get_buffer(HostMemory *self, Py_buffer *view, int flags)
 
 static void dealloc(HostMemory *self)
 {
-    if (self->registered)
-        unregister(self);
     if (self->device_view) {
+        if (self->registered)
+            unregister(self);
         Context *context = self->device_view->context;
         allocation_unpin(self->device_view);
         context_unhold(context);

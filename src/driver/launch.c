@@ -49,8 +49,9 @@ static int submit_timed(Function *function, Work *work, Launch *launch, void **p
 static int pack_and_submit(Function *function, Work *work, Launch *launch)
 {
     Arguments arguments;
-    launch->call.work = work;
-    int result = arguments_pack(&arguments, &launch->call);
+    Call call = launch->call;
+    call.work = work;
+    int result = arguments_pack(&arguments, &call);
     if (result == 0) {
         result = launch->timed ? submit_timed(function, work, launch, arguments.pointers)
                                : submit(function, work, &launch->shape, arguments.pointers);

@@ -13,6 +13,7 @@ enum {
     NAP_AFTER_NS = 10 * 1000 * 1000,
     NAP_NS = 40 * 1000,
     SIGNAL_INTERVAL_NS = 50 * 1000 * 1000,
+    POLLS_BEFORE_MARK = 200,
 };
 
 static bool interrupted;
@@ -55,21 +56,10 @@ int wait_until(CUresult (*poll)(void *subject), void *subject, const char *call)
     }
 }
 
-static CUresult poll_stream(void *stream)
-{
-    return cu.StreamQuery(stream) == CUDA_ERROR_NOT_READY ? CUDA_ERROR_NOT_READY
-                                                          : cu.StreamSynchronize(stream);
-}
-
-int wait_for_stream(CUstream stream)
-{
-    return wait_until(poll_stream, stream, "cuStreamSynchronize");
-}
-
 static CUresult poll_event(void *event)
 {
-    return cu.EventQuery(event) == CUDA_ERROR_NOT_READY ? CUDA_ERROR_NOT_READY
-                                                        : cu.EventSynchronize(event);
+    CUresult status = cu.EventQuery(event);
+    return status == CUDA_SUCCESS ? cu.EventSynchronize(event) : status;
 }
 
 int wait_for_event(CUevent event)
@@ -77,23 +67,64 @@ int wait_for_event(CUevent event)
     return wait_until(poll_event, event, "cuEventSynchronize");
 }
 
+/* A stream that other threads keep busy is never idle, so a long wait is for a mark in it. */
+typedef struct {
+    CUstream stream;
+    int polls;
+    CUevent mark;
+} StreamWait;
+
+static CUresult poll_stream(void *subject)
+{
+    StreamWait *wait = subject;
+    if (wait->mark)
+        return poll_event(wait->mark);
+    CUresult status = cu.StreamQuery(wait->stream);
+    if (status == CUDA_SUCCESS)
+        return cu.StreamSynchronize(wait->stream);
+    if (status != CUDA_ERROR_NOT_READY || ++wait->polls < POLLS_BEFORE_MARK)
+        return status;
+    status = cu.EventCreate(&wait->mark, CU_EVENT_DISABLE_TIMING);
+    if (status == CUDA_SUCCESS)
+        status = cu.EventRecord(wait->mark, wait->stream);
+    return status == CUDA_SUCCESS ? CUDA_ERROR_NOT_READY : status;
+}
+
+static void end_stream_wait(StreamWait *wait)
+{
+    if (wait->mark)
+        cu.EventDestroy(wait->mark);
+    *wait = (StreamWait){0};
+}
+
+int wait_for_stream(CUstream stream)
+{
+    StreamWait wait = {.stream = stream};
+    int result = wait_until(poll_stream, &wait, "cuStreamSynchronize");
+    end_stream_wait(&wait);
+    return result;
+}
+
 /* A fence at the present end of each queue, since other threads go on submitting. */
 typedef struct {
     Fence *fences;
     size_t count;
-    size_t idle;
+    size_t passed;
+    StreamWait current;
     bool whole_context;
 } ContextWait;
 
 static CUresult poll_context(void *subject)
 {
     ContextWait *wait = subject;
-    for (; wait->idle < wait->count; wait->idle++) {
-        CUresult status = cu.StreamQuery(wait->fences[wait->idle].queue->stream);
+    for (; wait->passed < wait->count; wait->passed++) {
+        wait->current.stream = wait->fences[wait->passed].queue->stream;
+        CUresult status = poll_stream(&wait->current);
         if (status != CUDA_SUCCESS)
             return status;
+        end_stream_wait(&wait->current);
     }
-    return CUDA_SUCCESS;
+    return wait->whole_context ? cu.CtxSynchronize() : CUDA_SUCCESS;
 }
 
 static int fence_all_queues(Context *context, ContextWait *wait)
@@ -113,13 +144,6 @@ static int fence_all_queues(Context *context, ContextWait *wait)
     return 0;
 }
 
-static CUresult poll_then_synchronize(void *subject)
-{
-    ContextWait *wait = subject;
-    CUresult status = poll_context(wait);
-    return status == CUDA_SUCCESS && wait->whole_context ? cu.CtxSynchronize() : status;
-}
-
 int context_wait(Context *context)
 {
     if (capture_on_this_thread())
@@ -133,7 +157,8 @@ int context_wait(Context *context)
     int result = fence_all_queues(context, &wait);
     if (result == 0) {
         context->synchronizers += wait.whole_context;
-        result = wait_until(poll_then_synchronize, &wait, "cuCtxSynchronize");
+        result = wait_until(poll_context, &wait, "cuCtxSynchronize");
+        end_stream_wait(&wait.current);
         context->synchronizers -= wait.whole_context;
     }
     for (size_t i = 0; i < wait.count; i++) {

@@ -86,3 +86,26 @@ def test_a_host_buffer_lives_until_its_async_copy_ends():
     assert alive() is not None
     stream.synchronize()
     assert alive() is None and values(result) == {9}
+
+
+@pytest.mark.gpu(reason="kernels that run beside the host")
+def test_a_wait_ends_though_another_thread_keeps_the_stream_busy():
+    stream, source, result = driver.Stream(), filled(5), filled(0)
+    waited, gave_up = threading.Event(), threading.Event()
+
+    def keep_busy():
+        for _ in range(100):
+            event = driver.Event().record(stream)
+            slow_copy(result, source, stream)
+            event.synchronize()
+            if waited.is_set():
+                return
+        gave_up.set()
+
+    slow_copy(result, source, stream)
+    thread = threading.Thread(target=keep_busy)
+    thread.start()
+    stream.synchronize()
+    waited.set()
+    thread.join()
+    assert not gave_up.is_set() and values(result) == {5}
