@@ -1,0 +1,30 @@
+/* The Array type: a CUDA array, the opaque storage behind textures and surfaces. */
+#pragma once
+
+#include "driver/context.h"
+
+typedef struct {
+    PyObject_HEAD
+    CUarray handle;
+    CUDA_ARRAY3D_DESCRIPTOR descriptor;
+    size_t texel_size;
+    Context *context; /* NULL until __init__ has run */
+    bool freed;
+    int pins; /* free() takes effect when these reach 0 */
+    PyObject *weak_references;
+} CudaArray;
+
+extern PyTypeObject *CudaArray_Type;
+
+/* Raises unless the object is an Array that can be used. Otherwise gives a reference that also
+ * puts off an explicit free(). `what` names the argument in an error. */
+CudaArray *cuda_array_pin(PyObject *object, const char *what);
+void cuda_array_unpin(CudaArray *array);
+
+/* The bytes in one texel. Raises for an unknown format or channel count. */
+int texel_size_of(unsigned format, unsigned channels, size_t *size);
+
+/* Destroys an array, a texture or a surface once the context's work is done. Never raises. */
+void destroy_when_idle(Context *context, void (*destroy)(uint64_t handle), uint64_t handle);
+
+int cuda_array_setup(PyObject *module);

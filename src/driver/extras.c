@@ -1,0 +1,45 @@
+/* The setup of what pycudac._driver_extras exports, and two helpers of its Python side. */
+#include "driver/cuda_array.h"
+#include "driver/ipc_memory.h"
+#include "driver/pointer.h"
+#include "driver/region_copy.h"
+#include "driver/texture.h"
+#include "layers.h"
+
+static PyObject *device_address(PyObject *Py_UNUSED(module), PyObject *object)
+{
+    DevicePointer pointer;
+    if (pointer_resolve(object, "devptr", &pointer) < 0)
+        return NULL;
+    PyObject *address = PyLong_FromUnsignedLongLong(pointer.address);
+    pointer_release(&pointer);
+    return address;
+}
+
+static PyObject *allocation_as(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    PyTypeObject *type = NULL;
+    Allocation *memory = NULL;
+    if (!PyArg_ParseTuple(args, "O!O!", &PyType_Type, &type, Allocation_Type, &memory))
+        return NULL;
+    if (!PyType_IsSubtype(type, Allocation_Type))
+        return PyErr_Format(PyExc_TypeError, "%s is not a DeviceAllocation", type->tp_name);
+    return (PyObject *)allocation_part(type, memory, 0, memory->size);
+}
+
+static PyMethodDef functions[] = {
+    {"_device_address", device_address, METH_O,
+     "_device_address($module, devptr, /)\n--\n\nThe address of anything that is device memory."},
+    {"_allocation_as", allocation_as, METH_VARARGS,
+     "_allocation_as($module, type, allocation, /)\n--\n\nThe same memory, as a subclass."},
+    {0},
+};
+
+int textures_setup(PyObject *module)
+{
+    if (cuda_array_setup(module) < 0 || region_types_setup(module) < 0 ||
+        region_functions_setup(module) < 0 || ipc_memory_setup(module) < 0 ||
+        texture_setup(module) < 0)
+        return -1;
+    return PyModule_AddFunctions(module, functions);
+}
