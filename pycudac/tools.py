@@ -1,5 +1,18 @@
 """PyCUDA's `tools` module: pools, per-context caches, C type names and occupancy."""
 
+from __future__ import annotations
+
+import contextlib
+import functools
+import gc
+import os
+import sys
+import warnings
+import weakref
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any, ParamSpec, TypeVar
+
+from pycudac import driver
 from pycudac._dtype_registry import (
     Argument,
     ScalarArg,
@@ -10,14 +23,139 @@ from pycudac._dtype_registry import (
     parse_c_arg,
     register_dtype,
 )
+from pycudac._occupancy import DeviceData, OccupancyRecord
+from pycudac._tool_pools import (
+    DeviceMemoryPool,
+    PageLockedAllocator,
+    PageLockedMemoryPool,
+    PooledDeviceAllocation,
+    PooledHostAllocation,
+    bitlog2,
+)
 
 __all__ = [
     "Argument",
+    "DeviceData",
+    "DeviceMemoryPool",
+    "OccupancyRecord",
+    "PageLockedAllocator",
+    "PageLockedMemoryPool",
+    "PooledDeviceAllocation",
+    "PooledHostAllocation",
     "ScalarArg",
     "VectorArg",
+    "bitlog2",
+    "clear_context_caches",
+    "context_dependent_memoize",
     "dtype_to_ctype",
     "get_arg_type",
+    "get_default_device",
     "get_or_register_dtype",
+    "init_cuda_context_fixture",
+    "make_default_context",
+    "mark_cuda_test",
     "parse_c_arg",
     "register_dtype",
 ]
+
+_Parameters = ParamSpec("_Parameters")
+_Result = TypeVar("_Result")
+
+_memoized: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+def _chosen_device() -> int | None:
+    origin, text = "CUDA_DEVICE", os.environ.get("CUDA_DEVICE")
+    # PyCUDA reads the first of these, and documents the second.
+    for name in ("~/.cuda_device", "~/.cuda-device"):
+        if not text:
+            with contextlib.suppress(OSError), open(os.path.expanduser(name)) as file:
+                origin, text = name, file.read().strip()
+    try:
+        return int(text) if text else None
+    except ValueError:
+        raise ValueError(f"{origin} must hold a device number, not {text!r}") from None
+
+
+def get_default_device(default: int = 0) -> driver.Device:
+    """The device that CUDA_DEVICE or ~/.cuda_device names, or else `default`. Deprecated."""
+    warnings.warn(
+        "get_default_device is deprecated; use make_default_context",
+        DeprecationWarning,
+        stacklevel=2,
+    )
+    chosen = _chosen_device()
+    return driver.Device(default if chosen is None else chosen)
+
+
+def make_default_context(
+    ctx_maker: Callable[[driver.Device], driver.Context] | None = None,
+) -> driver.Context:
+    """Make a context current, on the device that CUDA_DEVICE or ~/.cuda_device names.
+
+    With neither, it takes the first device that works. `ctx_maker` replaces `Device.make_context`.
+    """
+    make = ctx_maker or driver.Device.make_context
+    chosen = _chosen_device()
+    if chosen is not None:
+        return make(driver.Device(chosen))
+    failure = None
+    for number in range(driver.Device.count()):
+        try:
+            return make(driver.Device(number))
+        except driver.Error as error:
+            failure = error
+    raise driver.RuntimeError(
+        f"could not create a context on any of {driver.Device.count()} devices: {failure}"
+    ) from failure
+
+
+def context_dependent_memoize(
+    func: Callable[_Parameters, _Result],
+) -> Callable[_Parameters, _Result]:
+    """Decorate a function so that it runs once for each context and set of arguments."""
+    results: dict[Hashable, _Result] = {}
+
+    @functools.wraps(func)
+    def memoized(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result:
+        arguments = (args, frozenset(kwargs.items()))
+        context = driver.Context.get_current()
+        try:
+            return results[context, arguments]
+        except KeyError:
+            pass
+        result = func(*args, **kwargs)
+        # With no context current, the function's first driver call has chosen one.
+        return results.setdefault((context or driver.Context.get_current(), arguments), result)
+
+    memoized._results = results  # type: ignore[attr-defined]
+    _memoized.add(memoized)
+    return memoized
+
+
+def clear_context_caches() -> None:
+    """Forget every result of `context_dependent_memoize`, and the contexts that they hold."""
+    for function in list(_memoized):
+        function._results.clear()
+
+
+def init_cuda_context_fixture() -> Iterator[None]:
+    """The body of a pytest fixture that gives each test a context of its own."""
+    make_default_context()
+    try:
+        yield
+    finally:
+        driver.Context.pop()
+        clear_context_caches()
+        gc.collect()
+
+
+def mark_cuda_test(func: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
+    """Decorate a test so that it runs in a context of its own, with pytest's mark `cuda`."""
+    test = contextlib.contextmanager(init_cuda_context_fixture)()(func)
+    if pytest := sys.modules.get("pytest"):
+        # A project that has not registered the mark must not fail for it.
+        with warnings.catch_warnings(), contextlib.suppress(pytest.fail.Exception):
+            warnings.simplefilter("ignore")
+            test = pytest.mark.cuda(test)
+    return test
