@@ -12,11 +12,24 @@ typedef struct {
     Py_ssize_t dims[MAX_DIMS];
 } Shape;
 
+static inline void shape_set(Shape *shape, int ndim, const Py_ssize_t *dims)
+{
+    shape->ndim = ndim;
+    for (int axis = 0; axis < ndim; axis++)
+        shape->dims[axis] = dims[axis];
+}
+
+/* Raises unless an array can have that many axes. */
+int check_ndim(Py_ssize_t ndim);
+
 /* An integer or a sequence of them, of either sign. `what` names the argument in an error. */
 int parse_integers(PyObject *value, const char *what, Shape *integers);
 /* The same, with none negative. */
 int parse_shape(PyObject *value, Shape *shape);
+/* Replaces a -1 by the length that gives `count` elements. Raises unless there are that many. */
+int shape_resolve(Shape *shape, Py_ssize_t count);
 /* One axis, counted from the end if negative. Raises NumPy's AxisError. */
+int resolve_axis(Py_ssize_t given, int ndim, int *axis);
 int parse_axis(PyObject *value, int ndim, int *axis);
 /* An axis or a tuple of them, as one bit for each. NULL and None mean every axis. */
 int parse_axes(PyObject *value, int ndim, uint32_t *axes);
@@ -40,6 +53,14 @@ void strides_in_order(int ndim, const Py_ssize_t *dims, Py_ssize_t itemsize, cha
 /* Strides without gaps, whose axes lie in memory as those of `model` (strides too) do. */
 void strides_like(int ndim, const Py_ssize_t *dims, Py_ssize_t itemsize, const Py_ssize_t *model,
                   Py_ssize_t *strides);
+/* Whether the elements fill a range that starts at the first one, with the axes in any order. */
+bool strides_are_dense(int ndim, const Py_ssize_t *dims, const Py_ssize_t *strides,
+                       Py_ssize_t itemsize);
+/* Whether two sets of strides for one shape give each index the same offset. */
+bool strides_agree(int ndim, const Py_ssize_t *dims, const Py_ssize_t *strides,
+                   const Py_ssize_t *other_strides);
+/* The axes from the widest stride to the narrowest. Ties stay in C order. */
+void axes_by_stride(int ndim, const Py_ssize_t *strides, int *axes);
 
 /* The bytes that a layout reaches, as offsets from its first element: low <= 0 <= high. */
 typedef struct {

@@ -1,0 +1,24 @@
+/* Where an array's memory comes from: the pool, a user's allocator, or a `gpudata` argument. */
+#pragma once
+
+#include "array/layout.h"
+
+/* An `allocator=` argument, borrowed. None and the default allocator become NULL. */
+int parse_allocator(PyObject *value, PyObject **allocator);
+/* What `.allocator` gives for the pool. Borrowed. */
+PyObject *default_allocator(void);
+
+/* Gives a blank array this layout and fresh memory, from the pool if `allocator` is NULL. */
+int array_allocate(Work *work, GPUArray *array, PyObject *allocator, const Layout *layout);
+/* The same, in a new plain GPUArray. */
+GPUArray *array_new_from(Work *work, PyObject *allocator, const Layout *layout);
+/* Like array_new, for any layout without gaps. */
+GPUArray *array_new_result(Work *work, GPUArray *parent, const Layout *layout);
+
+/* The memory behind a `gpudata` value, as a new reference. A raw address shares the lifetime and
+ * bounds of `candidate`, an array or allocation, if it lies inside that; otherwise it keeps `base`
+ * alive. Either may be NULL. */
+Allocation *memory_of_gpudata(PyObject *gpudata, PyObject *candidate, PyObject *base,
+                              CUdeviceptr *address);
+
+int result_setup(PyObject *module);
