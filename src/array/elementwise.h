@@ -12,6 +12,13 @@
 int elementwise_run(Work *work, Expression *expression, const void *scalars,
                     GPUArray *const *inputs, GPUArray *const *outputs);
 
+/* The same for outputs that overlap no input, such as new ones. */
+int elementwise_run_apart(Work *work, Expression *expression, const void *scalars,
+                          GPUArray *const *inputs, GPUArray *const *outputs);
+
+/* A temporary copy from the pool, with its axes in the same order. NULL with an exception. */
+GPUArray *elementwise_snapshot(Work *work, GPUArray *array);
+
 /* target[...] = source, between any layouts, with broadcasting, overlap and NumPy's unsafe cast.
  * Opaque dtypes must have the same item size, and are copied byte for byte. */
 int elementwise_assign(Work *work, GPUArray *target, GPUArray *source);

@@ -41,6 +41,7 @@ typedef struct {
     int output_count;
     int scalar_size;
     bool uses_position;
+    DType input_dtypes[MAX_ARRAYS];
     DType output_dtypes[MAX_ARRAYS];
     /* The generated Map's members, so this is the kernel's `Map` argument. */
     _Alignas(8) char scalars[MAX_SCALAR_BYTES];
@@ -77,6 +78,3 @@ static inline DType expression_dtype(const Expression *expression, int node)
 /* Sets `id` of a finished expression: the same number for the same nodes, whatever the scalars'
  * values, and never 0. */
 int expression_identify(Expression *expression);
-
-/* Copies only the part that is in use. */
-void expression_copy(Expression *copy, const Expression *expression);

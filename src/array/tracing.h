@@ -8,3 +8,5 @@ bool is_traced(PyObject *object);
 
 /* Hands a call of the array function `name`, with its METH_FASTCALL arguments, to the tracer. */
 PyObject *trace_call(const char *name, PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames);
+
+int tracing_setup(PyObject *module);

@@ -1,0 +1,106 @@
+#include "array/generate.h"
+
+/* The functions of arithmetic.cuh. Leaving the other headers out saves compile time. */
+static bool is_plain(const Node *node)
+{
+    switch (node->operation) {
+    case OP_ADD ... OP_DIVIDE:
+    case OP_NEGATIVE ... OP_FABS:
+    case OP_CONJUGATE ... OP_SQUARE:
+    case OP_MAXIMUM ... OP_INVERT:
+    case OP_LESS ... OP_ISFINITE:
+    case OP_WHERE ... OP_SQUARED_MAGNITUDE:
+        return true;
+    default:
+        return node->operation >= OPERATION_COUNT;
+    }
+}
+
+static const char *header_for(const Expression *expression)
+{
+    const char *header = "arithmetic.cuh";
+    for (int k = 0; k < expression->node_count; k++) {
+        const Node *node = &expression->nodes[k];
+        if (is_plain(node))
+            continue;
+        if (dtype_kind(expression_dtype(expression, node->arguments[0])) == KIND_COMPLEX)
+            return "complex_math.cuh";
+        header = "real_math.cuh";
+    }
+    return header;
+}
+
+static void write_types(Text *source, const char *name, const DType *dtypes, int count)
+{
+    text_format(source, "    using %s = Types<", name);
+    for (int k = 0; k < count; k++)
+        text_format(source, "%s%s", k ? ", " : "", device_type(dtypes[k]));
+    text_append(source, ">;\n");
+}
+
+/* The row's device expression, with the node's arguments in it. */
+static void write_operation(Text *source, const Expression *expression, const Node *node)
+{
+    const char *code = operation_table[node->operation].code;
+    for (const char *mark; (mark = strpbrk(code, "$#")); code = mark + 2) {
+        int argument = node->arguments[mark[1] - '0'];
+        bool widen = *mark == '$' && expression_dtype(expression, argument) == DTYPE_FLOAT16;
+        text_append_bytes(source, code, mark - code);
+        text_format(source, widen ? "widen(v%d)" : "v%d", argument);
+    }
+    text_append(source, code);
+}
+
+static void write_node(Text *source, const Expression *expression, int number)
+{
+    const Node *node = &expression->nodes[number];
+    const char *type = device_type(node->dtype);
+    int first = node->arguments[0];
+    if (node->operation == NODE_OUTPUT) {
+        text_format(source, "        get<%d>(out).lanes[lane] = v%d;\n", node->arguments[1], first);
+        return;
+    }
+    text_format(source, "        [[maybe_unused]] %s v%d = ", type, number);
+    switch (node->operation) {
+    case NODE_ARRAY:
+        text_format(source, "get<%d>(in).lanes[lane];\n", first);
+        break;
+    case NODE_SCALAR:
+        text_format(source, "scalar%d;\n", first);
+        break;
+    case NODE_POSITION:
+        text_append(source, "position;\n");
+        break;
+    case NODE_CAST:
+        text_format(source, "cast<%s>(v%d);\n", type, first);
+        break;
+    default:
+        text_format(source, "cast<%s>(", type);
+        write_operation(source, expression, node);
+        text_append(source, ");\n");
+    }
+}
+
+void generate_map(Text *source, const Expression *expression)
+{
+    text_format(source,
+                "#include \"%s\"\n"
+                "#include \"vectors.cuh\"\n"
+                "using namespace pycudac;\n"
+                "struct Map {\n",
+                header_for(expression));
+    write_types(source, "Inputs", expression->input_dtypes, expression->input_count);
+    write_types(source, "Outputs", expression->output_dtypes, expression->output_count);
+    for (int k = 0; k < expression->node_count; k++) {
+        const Node *node = &expression->nodes[k];
+        if (node->operation == NODE_SCALAR)
+            text_format(source, "    %s scalar%d;\n", device_type(node->dtype), node->arguments[0]);
+    }
+    text_append(source, "    template <int Lanes>\n"
+                        "    __device__ void operator()(const Bundle<Lanes, Inputs> &in,\n"
+                        "        Bundle<Lanes, Outputs> &out, int lane, int64 position) const\n"
+                        "    {\n");
+    for (int k = 0; k < expression->node_count; k++)
+        write_node(source, expression, k);
+    text_append(source, "    }\n};\n");
+}

@@ -1,0 +1,313 @@
+/* A thread handles a few vectors of `lanes` elements. The widest operand's vector is 16 bytes, so
+ * that every operand's accesses are contiguous across a warp. Outputs are always stored as whole
+ * vectors, because partial stores each travel to L2; where they cannot be, the lanes shrink. An
+ * input that does not fit is read in smaller pieces, which L1 absorbs. */
+#include "array/plan.h"
+
+enum {
+    VECTOR_BYTES = 16,
+    BYTES_IN_FLIGHT = 32, /* of loads for each thread, to cover the memory's latency */
+    MAX_UNROLL = 4,
+    MAX_UNROLLED_NODES = 256, /* more only costs compile time and registers */
+    MIN_TILED_EXTENT = 16,
+    MAX_TILE_BYTES = 48 * 1024,
+};
+
+typedef struct {
+    Axes *axes;
+    const Expression *expression;
+    int outputs;
+    int count;
+    int sizes[MAX_ARRAYS];
+} Operands;
+
+static int64_t divide_up(int64_t count, int64_t part)
+{
+    return (count + part - 1) / part;
+}
+
+static Access access_of(const Loop *loop, int operand)
+{
+    return loop->accesses >> 2 * operand & 3;
+}
+
+static void set_access(Loop *loop, int operand, Access access)
+{
+    loop->accesses |= (uint64_t)access << 2 * operand;
+}
+
+/* An input that has one value along a whole row. */
+static bool is_repeated(const Operands *operands, int k)
+{
+    return k >= operands->outputs && operands->axes->strides[0][k] == 0;
+}
+
+static int widest_size(const Operands *operands)
+{
+    int widest = 1;
+    for (int k = 0; k < operands->count; k++)
+        if (operands->sizes[k] > widest && !is_repeated(operands, k))
+            widest = operands->sizes[k];
+    return widest;
+}
+
+static int choose_unroll(const Operands *operands, int lanes)
+{
+    int loaded = 0;
+    for (int k = operands->outputs; k < operands->count; k++)
+        if (!is_repeated(operands, k))
+            loaded += lanes * operands->sizes[k];
+    int nodes = lanes * operands->expression->node_count;
+    int unroll = 1;
+    while (unroll < MAX_UNROLL && unroll * loaded < BYTES_IN_FLIGHT &&
+           2 * unroll * nodes <= MAX_UNROLLED_NODES)
+        unroll *= 2;
+    return unroll;
+}
+
+/* The flat loop */
+
+static bool is_flat(const Operands *operands)
+{
+    if (operands->axes->rank > 1)
+        return false;
+    for (int k = 0; k < operands->count; k++)
+        if (operands->axes->strides[0][k] != operands->sizes[k] && !is_repeated(operands, k))
+            return false;
+    return true;
+}
+
+static bool is_aligned_after(const Operands *operands, int k, int64_t head, int lanes)
+{
+    int64_t size = operands->sizes[k];
+    return ((operands->axes->addresses[k] + head * size) & (lanes * size - 1)) == 0;
+}
+
+/* How many elements come before the outputs' first whole vector; -1 if they disagree. */
+static int64_t find_head(const Operands *operands, int lanes)
+{
+    CUdeviceptr address = operands->axes->addresses[0];
+    int64_t head = (int64_t)(-address >> __builtin_ctz(operands->sizes[0])) & (lanes - 1);
+    for (int k = 0; k < operands->outputs; k++)
+        if (!is_aligned_after(operands, k, head, lanes))
+            return -1;
+    return head;
+}
+
+static void plan_flat(Plan *plan, const Operands *operands)
+{
+    const Axes *axes = operands->axes;
+    int lanes = VECTOR_BYTES >> __builtin_ctz(widest_size(operands));
+    int64_t head = find_head(operands, lanes);
+    if (head < 0) {
+        lanes = 1;
+        head = 0;
+    }
+    Loop loop = {.kind = LOOP_FLAT, .lanes = lanes, .unroll = choose_unroll(operands, lanes)};
+    int margin = 0; /* a shifted load reaches into the vector on either side */
+    for (int k = 0; k < operands->count; k++) {
+        if (is_repeated(operands, k)) {
+            set_access(&loop, k, ACCESS_BROADCAST);
+        } else if (!is_aligned_after(operands, k, head, lanes)) {
+            bool shifts = lanes >= 4 && lanes * operands->sizes[k] == VECTOR_BYTES;
+            set_access(&loop, k, shifts ? ACCESS_STAGED : ACCESS_ELEMENTS);
+            margin = shifts ? lanes : margin;
+        }
+    }
+
+    int64_t size = axes->extents[0];
+    head = Py_MIN(head + margin, size);
+    int64_t vectors = Py_MAX(size - head - margin, 0) >> __builtin_ctz(lanes);
+    int32_t edges[2] = {(int32_t)head, (int32_t)(size - head - vectors * lanes)};
+    plan->loop = loop;
+    plan->blocks = Py_MAX(divide_up(vectors, (int64_t)LOOP_THREADS * loop.unroll), 1);
+    plan->argument[0] = vectors;
+    memcpy(&plan->argument[1], edges, sizeof edges);
+    for (int k = 0; k < operands->count; k++)
+        plan->argument[2 + k] = axes->addresses[k] + head * axes->strides[0][k];
+    plan->argument_size = (2 + operands->count) * sizeof(uint64_t);
+}
+
+/* The loops with a layout */
+
+static bool has_vectors(const Operands *operands, int k, int axis, int lanes)
+{
+    const Axes *axes = operands->axes;
+    int size = operands->sizes[k];
+    if (lanes == 1)
+        return axes_alignment(axes, k, -1) >= size;
+    return axes->strides[axis][k] == size && axes_alignment(axes, k, axis) >= lanes * size;
+}
+
+/* Whether the outputs have whole vectors along axis 0, and the staged inputs along axis 1. */
+static bool lanes_fit(const Operands *operands, const Loop *loop, int lanes)
+{
+    for (int k = 0; k < operands->count; k++) {
+        int axis = access_of(loop, k) == ACCESS_STAGED;
+        if ((k < operands->outputs || axis == 1) &&
+            (operands->axes->extents[axis] % lanes || !has_vectors(operands, k, axis, lanes)))
+            return false;
+    }
+    return true;
+}
+
+static int choose_lanes(const Operands *operands, const Loop *loop)
+{
+    int lanes = VECTOR_BYTES / widest_size(operands);
+    while (lanes > 1 && !lanes_fit(operands, loop, lanes))
+        lanes /= 2;
+    return lanes;
+}
+
+static void choose_accesses(const Operands *operands, Loop *loop)
+{
+    for (int k = 0; k < operands->count; k++)
+        if (access_of(loop, k) != ACCESS_STAGED && !has_vectors(operands, k, 0, loop->lanes))
+            set_access(loop, k, is_repeated(operands, k) ? ACCESS_BROADCAST : ACCESS_ELEMENTS);
+}
+
+/* Makes an axis count groups of elements. */
+static void group_axis(Axes *axes, int axis, int group)
+{
+    axes->extents[axis] = divide_up(axes->extents[axis], group);
+    for (int k = 0; k < axes->operand_count; k++)
+        axes->strides[axis][k] *= group;
+}
+
+/* Adds the addresses and the layout to the counts that the argument starts with. */
+static void pack_layout(Plan *plan, const Axes *axes, int counts)
+{
+    plan->loop.rank = axes->rank;
+    plan->loop.wide = axes_are_wide(axes);
+    uint64_t *cursor = plan->argument + counts;
+    for (int k = 0; k < axes->operand_count; k++)
+        *cursor++ = axes->addresses[k];
+    plan->argument_size = (cursor - plan->argument) * sizeof *cursor +
+                          axes_pack(axes, 0, plan->loop.wide, (PackedLayout *)cursor);
+}
+
+static void plan_strided(Plan *plan, const Operands *operands)
+{
+    Loop loop = {.kind = LOOP_STRIDED};
+    loop.lanes = choose_lanes(operands, &loop);
+    loop.unroll = choose_unroll(operands, loop.lanes);
+    choose_accesses(operands, &loop);
+
+    group_axis(operands->axes, 0, loop.lanes);
+    int64_t vectors = axes_size(operands->axes);
+    plan->loop = loop;
+    plan->blocks = divide_up(vectors, (int64_t)LOOP_THREADS * loop.unroll);
+    plan->argument[0] = vectors;
+    pack_layout(plan, operands->axes, 1);
+}
+
+/* Whether an input's elements are closer together along this axis than along axis 0. */
+static bool lies_across(const Operands *operands, int k, int axis)
+{
+    const Axes *axes = operands->axes;
+    int64_t stride = llabs(axes->strides[axis][k]);
+    return stride && stride <= 2 * (int64_t)operands->sizes[k] &&
+           stride < llabs(axes->strides[0][k]) && has_vectors(operands, k, axis, 1);
+}
+
+/* The axis that a tile should span beside axis 0, or 0 if none should. */
+static int find_cross_axis(const Operands *operands)
+{
+    const Axes *axes = operands->axes;
+    if (operands->expression->uses_position || axes->extents[0] < MIN_TILED_EXTENT)
+        return 0;
+    for (int k = operands->outputs; k < operands->count; k++)
+        for (int axis = 1; axis < axes->rank; axis++)
+            if (axes->extents[axis] >= MIN_TILED_EXTENT && lies_across(operands, k, axis))
+                return axis;
+    return 0;
+}
+
+static void plan_tiled(Plan *plan, const Operands *operands, int cross_axis)
+{
+    Axes *axes = operands->axes;
+    axes_swap(axes, 1, cross_axis);
+    int widest = widest_size(operands);
+    int side = widest <= 4 ? 64 : 32;
+
+    /* Inputs that find no room in shared memory are read directly. */
+    Loop loop = {.kind = LOOP_TILED};
+    int staged_size = 0;
+    for (int k = operands->outputs; k < operands->count; k++) {
+        int total = staged_size + operands->sizes[k];
+        if (lies_across(operands, k, 1) && total * side * side <= MAX_TILE_BYTES) {
+            set_access(&loop, k, ACCESS_STAGED);
+            staged_size = total;
+        }
+    }
+    loop.lanes = choose_lanes(operands, &loop);
+    if (loop.lanes == VECTOR_BYTES && 4 * staged_size * side * side <= MAX_TILE_BYTES)
+        side *= 2;
+    loop.side = side;
+    loop.unroll = loop.lanes == 1 ? choose_unroll(operands, 1) : 1;
+    choose_accesses(operands, &loop);
+
+    plan->loop = loop;
+    plan->argument[0] = axes->extents[0];
+    plan->argument[1] = axes->extents[1];
+    group_axis(axes, 0, side);
+    group_axis(axes, 1, side);
+    plan->blocks = axes_size(axes);
+    pack_layout(plan, axes, 2);
+}
+
+void plan_order(Axes *axes, const Expression *expression)
+{
+    if (!expression->uses_position) {
+        axes_face_forward(axes, 0);
+        axes_sort(axes, 0);
+    }
+    axes_merge(axes);
+}
+
+void plan_loop(Plan *plan, Axes *axes, const Expression *expression)
+{
+    Operands operands;
+    operands.axes = axes;
+    operands.expression = expression;
+    operands.outputs = expression->output_count;
+    operands.count = axes->operand_count;
+    for (int k = 0; k < operands.count; k++) {
+        int input = k - operands.outputs;
+        DType dtype = input < 0 ? expression->output_dtypes[k] : expression->input_dtypes[input];
+        operands.sizes[k] = dtype_size(dtype);
+        /* A single element can use the kernel of contiguous arrays. */
+        if (axes->extents[0] == 1)
+            axes->strides[0][k] = operands.sizes[k];
+    }
+
+    if (is_flat(&operands)) {
+        plan_flat(plan, &operands);
+        return;
+    }
+    int cross_axis = find_cross_axis(&operands);
+    if (cross_axis)
+        plan_tiled(plan, &operands, cross_axis);
+    else
+        plan_strided(plan, &operands);
+}
+
+void loop_write(Text *source, const Loop *loop, const char *name)
+{
+    static const char *const headers[] = {"flat_loop.cuh", "strided_loop.cuh", "tiled_loop.cuh"};
+    static const char *const types[] = {"FlatLoop", "StridedLoop", "TiledLoop"};
+    text_format(source, "#include \"%s\"\nusing Loop = %s<Map, %d, %d, %d, %#llxull",
+                headers[loop->kind], types[loop->kind], loop->lanes, loop->unroll, LOOP_THREADS,
+                (unsigned long long)loop->accesses);
+    if (loop->kind != LOOP_FLAT)
+        text_format(source, ", %s, %d", loop->wide ? "uint64" : "uint32", loop->rank);
+    if (loop->kind == LOOP_TILED)
+        text_format(source, ", %d", loop->side);
+    text_format(source,
+                ">;\n"
+                "extern \"C\" __global__ void __launch_bounds__(%d) %s(Loop loop, Map map)\n"
+                "{\n"
+                "    loop.run(map);\n"
+                "}\n",
+                LOOP_THREADS, name);
+}

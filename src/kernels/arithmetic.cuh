@@ -1,0 +1,145 @@
+// The operations of operations.h where C++ and CUDA do not already give NumPy's result. None takes
+// a float16 unless it says so.
+#pragma once
+
+#include "types.cuh"
+
+namespace pycudac
+{
+
+// Integers wrap in NumPy, while signed overflow is undefined in C++.
+template <class T>
+using Wrapping = Choose<is_integer<T>, Choose<sizeof(T) == 8, uint64, uint32>, T>;
+
+template <class T> __device__ T add(T a, T b)
+{
+    return T(Wrapping<T>(a) + Wrapping<T>(b));
+}
+
+template <class T> __device__ T subtract(T a, T b)
+{
+    return T(Wrapping<T>(a) - Wrapping<T>(b));
+}
+
+template <class T> __device__ T multiply(T a, T b)
+{
+    if constexpr (is_same<T, bool>)
+        return a && b;
+    else
+        return T(Wrapping<T>(a) * Wrapping<T>(b));
+}
+
+template <class T> __device__ T negative(T a)
+{
+    if constexpr (is_complex<T>)
+        return {-a.re, -a.im};
+    else
+        return T(-Wrapping<T>(a));
+}
+
+template <class T> __device__ bool is_nan(T a)
+{
+    return a != a;
+}
+
+template <class T> __device__ bool is_infinite(T a)
+{
+    if constexpr (is_complex<T>)
+        return is_infinite(a.re) || is_infinite(a.im);
+    else if constexpr (is_float<T>)
+        return fabs(a) == infinity<T>();
+    else
+        return false;
+}
+
+template <class T> __device__ T maximum(T a, T b)
+{
+    return a >= b || is_nan(a) ? a : b;
+}
+
+template <class T> __device__ T minimum(T a, T b)
+{
+    return a <= b || is_nan(a) ? a : b;
+}
+
+template <class T> __device__ auto real_part(T a)
+{
+    if constexpr (is_complex<T>)
+        return a.re;
+    else
+        return a;
+}
+
+template <class T> __device__ auto imaginary_part(T a)
+{
+    if constexpr (is_complex<T>)
+        return a.im;
+    else
+        return T(0);
+}
+
+template <class T> __device__ T conjugate(T a)
+{
+    if constexpr (is_complex<T>)
+        return {a.re, -a.im};
+    else
+        return a;
+}
+
+template <class T> __device__ auto squared_magnitude(T a)
+{
+    if constexpr (is_complex<T>)
+        return a.re * a.re + a.im * a.im;
+    else
+        return multiply(a, a);
+}
+
+template <class T> __device__ auto absolute(T a)
+{
+    if constexpr (is_complex<T>)
+        return hypot(a.re, a.im);
+    else if constexpr (is_float<T>)
+        return fabs(a);
+    else if constexpr (is_signed<T>)
+        return a < 0 ? negative(a) : a;
+    else
+        return a;
+}
+
+template <class T> __device__ T invert(T a)
+{
+    if constexpr (is_same<T, bool>)
+        return !a;
+    else
+        return T(~a);
+}
+
+// The arguments differ in type only as an int64 and a uint64.
+
+template <class A, class B> __device__ bool less(A a, B b)
+{
+    if constexpr (is_same<A, B>)
+        return a < b;
+    else if constexpr (is_signed<A>)
+        return a < 0 || uint64(a) < b;
+    else
+        return b >= 0 && a < uint64(b);
+}
+
+template <class A, class B> __device__ bool less_equal(A a, B b)
+{
+    if constexpr (is_same<A, B>)
+        return a <= b;
+    else
+        return !less(b, a);
+}
+
+template <class A, class B> __device__ bool equal(A a, B b)
+{
+    if constexpr (is_same<A, B>)
+        return a == b;
+    else
+        return uint64(a) == uint64(b) && int64(a) >= 0;
+}
+
+} // namespace pycudac
