@@ -153,7 +153,7 @@ int array_setup(PyObject *module)
 {
     if (dtype_setup() < 0 || add_type(module) < 0 || result_setup(module) < 0 ||
         attributes_setup() < 0 || create_setup(module) < 0 || ramps_setup(module) < 0 ||
-        views_setup(module) < 0 || reshape_setup() < 0 || copies_setup() < 0 ||
+        views_setup(module) < 0 || reshape_setup() < 0 || array_copies_setup() < 0 ||
         concatenate_setup(module) < 0 || host_setup(module) < 0 || protocols_setup() < 0 ||
         exchange_setup(module) < 0)
         return -1;

@@ -273,7 +273,7 @@ static PyMethodDef methods[] = {
     {NULL},
 };
 
-int copies_setup(void)
+int array_copies_setup(void)
 {
     return type_add_methods(GPUArray_Type, methods);
 }

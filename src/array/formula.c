@@ -26,7 +26,7 @@ int formula_array(Formula *formula, DType dtype, Term *term)
 
 static int convert(PyObject *scalar, DType dtype, bool is_exponent, ScalarValue *value)
 {
-    if (scalar_convert(scalar, dtype, value) < 0)
+    if (scalar_to_dtype(scalar, dtype, value) < 0)
         return -1;
     return is_exponent && value->words[0] >> 63 ? refuse_negative_exponent() : 0;
 }

@@ -134,7 +134,7 @@ static void store_float(double number, DType dtype, void *target)
         memcpy(target, &number, sizeof number);
 }
 
-int scalar_convert(PyObject *scalar, DType dtype, ScalarValue *value)
+int scalar_to_dtype(PyObject *scalar, DType dtype, ScalarValue *value)
 {
     *value = (ScalarValue){0};
     switch (dtype_kind(dtype)) {

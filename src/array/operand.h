@@ -19,7 +19,7 @@ typedef struct {
 
 /* Converts a number to a dtype of the same or a higher kind, or to bool. An integer that does not
  * fit raises OverflowError. */
-int scalar_convert(PyObject *scalar, DType dtype, ScalarValue *value);
+int scalar_to_dtype(PyObject *scalar, DType dtype, ScalarValue *value);
 
 /* -1, 0 or 1 as an integer is below, within or above an integer dtype's range; -2 on failure. */
 int integer_side(PyObject *integer, DType dtype);

@@ -60,7 +60,7 @@ int create_setup(PyObject *module);
 int ramps_setup(PyObject *module);
 int views_setup(PyObject *module);
 int reshape_setup(void);
-int copies_setup(void);
+int array_copies_setup(void);
 int concatenate_setup(PyObject *module);
 int host_setup(PyObject *module);
 int protocols_setup(void);
