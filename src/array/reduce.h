@@ -26,7 +26,14 @@ typedef struct {
     DType dtype;   /* DTYPE_OPAQUE for NumPy's choice */
     double ddof;   /* of var and std */
     GPUArray *out; /* touched and writable, or NULL */
+    PyObject *allocator; /* of the result; NULL for that of the first input */
+    bool rounds_to_half; /* gives float16, whatever dtype it computes in */
 } Reduction;
+
+extern const char *const reduction_names[REDUCTION_KIND_COUNT];
+
+/* The dtype that NumPy sums and multiplies these elements in. */
+DType accumulating_dtype(DType dtype);
 
 /* The kind that NumPy calls `name`, such as "argmax". False if there is none. */
 bool reduction_named(const char *name, ReductionKind *kind);
@@ -35,3 +42,8 @@ bool reduction_named(const char *name, ReductionKind *kind);
  * and are broadcast together. Gives a new reference to the result, or NULL with an exception. */
 GPUArray *reduce_expression(Work *work, const Reduction *reduction, Expression *expression,
                             const void *scalars, GPUArray *const *inputs);
+
+/* The same over the elements that `indices` names, counted in C order. The one or two inputs have
+ * the same shape, and the expression has no scalars. Raises IndexError, so it waits for the GPU. */
+GPUArray *reduce_subset(Work *work, const Reduction *reduction, Expression *expression,
+                        GPUArray *const *inputs, GPUArray *indices);

@@ -1,0 +1,55 @@
+"""What ReductionKernel and the scan kernels share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from pycudac import _core
+from pycudac._dtype_registry import dtype_to_ctype
+from pycudac.compiler import SourceModule
+
+if TYPE_CHECKING:
+    import numpy as np
+
+# A block keeps a value for each of its 256 threads in shared memory.
+MAX_ITEM_SIZE = 128
+
+
+def labelled(label: str, text: object) -> str:
+    """A piece of the user's code, which the compiler's messages name by `label`."""
+    return f'\n#line 1 "{label}"\n{text}\n#line 1 "generated"\n'
+
+
+def compile_kernels(
+    kernels: str,
+    dtype: np.dtype[Any],
+    preamble: str,
+    options: Sequence[str] | None,
+    keep: bool = False,
+) -> SourceModule:
+    """Compile `kernels`, in which `pycudac_type` is the C type of `dtype`."""
+    if dtype.itemsize > MAX_ITEM_SIZE:
+        raise ValueError(
+            f"a reduction or scan takes elements of at most {MAX_ITEM_SIZE} bytes, "
+            f"but {dtype} has {dtype.itemsize}"
+        )
+    ctype = dtype_to_ctype(dtype)
+    text = f"{ctype} {preamble} {kernels}"
+    headers = ["custom.cuh"]
+    if "complex" in text:
+        headers.append("pycuda-complex.hpp")
+    if "half" in text:
+        headers.append("cuda_fp16.h")
+    includes = "".join(f'#include "{header}"\n' for header in headers)
+    source = f"""{includes}{labelled("preamble", preamble)}
+typedef {ctype} pycudac_type;
+static_assert(sizeof(pycudac_type) == {dtype.itemsize},
+              "{ctype} must take the {dtype.itemsize} bytes of its dtype; see align=True in np.dtype");
+{kernels}"""
+    if options is not None and not isinstance(options, str):
+        # The kernels are written in C++17.
+        options = [option for option in options if not option.endswith(("c++11", "c++14"))]
+    return SourceModule(
+        source, options=options, keep=keep, no_extern_c=True, _headers=_core._kernel_headers()
+    )

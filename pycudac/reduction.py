@@ -1,0 +1,155 @@
+"""Reductions written as C expressions."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pycudac import _core
+from pycudac._custom import compile_kernels, labelled
+from pycudac.gpuarray import GPUArray, asarray
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+__all__ = ["ReductionKernel"]
+
+_KERNEL = """
+extern "C" __global__ void __launch_bounds__(pycudac::block_threads, 4)
+{name}({arguments}, void *pycudac_out, long long pycudac_size, int pycudac_team_bits,
+       unsigned long long pycudac_partials, unsigned long long pycudac_arrivals)
+{{
+    {size}
+    auto pycudac_apply = [=](out_type a, auto b) -> out_type {{ return ({reduce_expr}); }};
+    auto pycudac_map = [={captures}](size_t i) {{ return ({map_expr}); }};
+    out_type pycudac_neutral = {neutral};
+    pycudac::custom_reduce<{lanes}>(pycudac_neutral, pycudac_apply, pycudac_map, pycudac_out,
+                                    pycudac_size, pycudac_team_bits, pycudac_partials,
+                                    pycudac_arrivals);
+}}
+"""
+
+
+def _parameters(arguments: str) -> dict[str, bool]:
+    """Each parameter's name, and whether it is a pointer. Its type is left to the compiler."""
+    text = re.sub(r"/\*.*?(\*/|\Z)|//[^\n]*", " ", arguments, flags=re.DOTALL)
+    declarations = [""]
+    depth = 0
+    for character in text:
+        depth += (character in "<(") - (character in ">)")
+        if character == "," and depth == 0:
+            declarations.append("")
+        elif depth == 0:
+            declarations[-1] += character
+    parameters = {}
+    for declaration in declarations:
+        words = re.findall(r"\w+", declaration.partition("[")[0])
+        if len(words) < 2:
+            raise ValueError(
+                f"couldn't parse C declarator {declaration.strip()!r}: expected a type and a name"
+            )
+        parameters[words[-1]] = "*" in declaration or "[" in declaration
+    return parameters
+
+
+class ReductionKernel:
+    """Reduces `map_expr` over the elements `i` of the first array among `arguments`.
+
+    `reduce_expr` combines two values `a` and `b` of `dtype_out`. It must be associative and
+    commutative, with `neutral` as its identity. `arguments` is a C parameter list, and `map_expr`
+    defaults to `in[i]`. `preamble` is code that the expressions may use.
+    """
+
+    def __init__(
+        self,
+        dtype_out: DTypeLike,
+        neutral: str | float,
+        reduce_expr: str,
+        map_expr: str | None = None,
+        arguments: str | None = None,
+        name: str = "reduce_kernel",
+        keep: bool = False,
+        options: Sequence[str] | None = None,
+        preamble: str = "",
+        allocator: Callable[[int], Any] | None = None,
+    ) -> None:
+        self.dtype_out: np.dtype[Any] = np.dtype(dtype_out)
+        if arguments is None:
+            arguments = "const out_type *in"
+        parameters = _parameters(arguments)
+        pointers = [parameter for parameter, is_pointer in parameters.items() if is_pointer]
+        if not pointers:
+            raise ValueError("a ReductionKernel needs at least one array among its arguments")
+        if not name.isidentifier():
+            raise ValueError(f"name must be a C identifier, not {name!r}")
+
+        pieces = {
+            "arguments": labelled("arguments", arguments),
+            "neutral": labelled("neutral", neutral),
+            "reduce_expr": labelled("reduce_expr", reduce_expr),
+            "map_expr": labelled("map_expr", "in[i]" if map_expr is None else map_expr),
+            "size": "" if "n" in parameters else "[[maybe_unused]] const size_t n = pycudac_size;",
+        }
+        aligned = _KERNEL.format(
+            name=name,
+            captures="".join(f", {array} = pycudac::assume_aligned({array})" for array in pointers),
+            lanes=f"pycudac::lanes_behind<decltype(+{pointers[0]})>",
+            **pieces,
+        )
+        unaligned = _KERNEL.format(name=f"{name}_unaligned", captures="", lanes=1, **pieces)
+        kernels = f"typedef pycudac_type out_type;\n{aligned}{unaligned}"
+        module = compile_kernels(kernels, self.dtype_out, preamble, options, keep)
+        self._aligned = module.get_function(name)
+        self._unaligned = module.get_function(f"{name}_unaligned")
+        self._name = name
+        self._parameters = parameters
+        self._allocator = allocator
+
+    def __call__(
+        self,
+        *args: Any,
+        stream: Any = None,
+        out: GPUArray | None = None,
+        allocator: Callable[[int], Any] | None = None,
+    ) -> GPUArray:
+        """Run the reduction. The result is a 0-d array, or the first element of `out`."""
+        if len(args) != len(self._parameters):
+            raise TypeError(
+                f"{self._name}({', '.join(self._parameters)}) takes {len(self._parameters)} "
+                f"arguments, but {len(args)} were given"
+            )
+        values = list(args)
+        arrays = []
+        for position, (name, is_pointer) in enumerate(self._parameters.items()):
+            if is_pointer:
+                values[position] = _contiguous_array(args[position], name)
+                arrays.append(values[position])
+
+        if out is None:
+            allocator = allocator or self._allocator or arrays[0].allocator
+            out = _core._empty_beside(arrays[0], (), self.dtype_out, allocator, stream)
+        elif not isinstance(out, GPUArray):
+            raise TypeError(f"out must be a GPUArray, not {type(out).__name__}")
+        elif out.dtype != self.dtype_out:
+            raise ValueError(f"out must have the dtype {self.dtype_out}, not {out.dtype}")
+        elif out.size == 0:
+            raise ValueError("out array is empty")
+        _core._launch_reduction(self._aligned, self._unaligned, tuple(values), arrays[0], out, stream)
+        return out
+
+
+def _contiguous_array(value: Any, name: str) -> GPUArray:
+    if not isinstance(value, GPUArray):
+        if not hasattr(value, "__cuda_array_interface__"):
+            raise TypeError(
+                f"argument {name!r} must be a GPUArray, not {type(value).__name__}; see to_gpu"
+            )
+        value = asarray(value)
+    if not value.flags.forc:
+        raise RuntimeError(
+            f"ReductionKernel cannot deal with the non-contiguous array {name!r}; pass a copy()"
+        )
+    return value

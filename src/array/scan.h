@@ -1,0 +1,27 @@
+/* cumsum and cumprod, and the host's side of kernels/scan.cuh. */
+#pragma once
+
+#include "array/array.h"
+
+/* The kernel's ScanPlan. */
+typedef struct {
+    int64_t count;
+    int64_t row_length;
+    CUdeviceptr status;
+    int aligned;
+} ScanPlan;
+
+/* The kernel's Lanes and Packs, for values of this size. */
+typedef struct {
+    int lanes;
+    int packs;
+} ScanTiling;
+
+ScanTiling scan_tiling(size_t value_size);
+
+/* Completes a plan that has its counts, and chooses the grid. `*scratch` is NULL or a new reference
+ * to the memory through which the tiles talk, to be dropped after the launch. */
+int scan_divide(Work *work, size_t value_size, CUdeviceptr input, CUdeviceptr output,
+                ScanPlan *plan, LaunchShape *shape, Allocation **scratch);
+
+int scan_setup(PyObject *module);
