@@ -137,7 +137,9 @@ class ReductionKernel:
             raise ValueError(f"out must have the dtype {self.dtype_out}, not {out.dtype}")
         elif out.size == 0:
             raise ValueError("out array is empty")
-        _core._launch_reduction(self._aligned, self._unaligned, tuple(values), arrays[0], out, stream)
+        _core._launch_reduction(
+            self._aligned, self._unaligned, tuple(values), arrays[0], out, stream
+        )
         return out
 
 

@@ -79,7 +79,11 @@ class _ScanKernel:
             output_ary = input_ary
         elif isinstance(output_ary, str) and output_ary == "new":
             output_ary = _core._empty_beside(
-                input_ary, input_ary.shape, input_ary.dtype, allocator or input_ary.allocator, stream
+                input_ary,
+                input_ary.shape,
+                input_ary.dtype,
+                allocator or input_ary.allocator,
+                stream,
             )
         self._check(output_ary, "output_ary")
         if input_ary.shape != output_ary.shape:

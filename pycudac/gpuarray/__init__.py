@@ -18,9 +18,11 @@ from pycudac._core import (
     zeros_like,
 )
 
-from . import _creation, _math, _shapes
+from . import _creation, _indexing, _math, _reductions, _shapes
 from ._creation import *  # noqa: F403
+from ._indexing import *  # noqa: F403
 from ._math import *  # noqa: F403
+from ._reductions import *  # noqa: F403
 from ._shapes import *  # noqa: F403
 from ._vector_types import vec
 
@@ -43,5 +45,7 @@ __all__ = [
     "zeros_like",
 ]
 __all__ += _creation.__all__
+__all__ += _indexing.__all__
 __all__ += _math.__all__
+__all__ += _reductions.__all__
 __all__ += _shapes.__all__

@@ -12,9 +12,10 @@ static PyObject *call_kernel(PyObject *kernel, PyObject *arguments, PyObject *mo
                              const LaunchShape *shape, PyObject *stream)
 {
     PyObject *all = more ? PySequence_Concat(arguments, more) : NULL;
-    PyObject *options = all ? Py_BuildValue("{s(III)s(II)sO}", "block", shape->block[0], 1, 1, "grid",
-                                            shape->grid[0], shape->grid[1], "stream", stream)
-                            : NULL;
+    PyObject *options =
+        all ? Py_BuildValue("{s(III)s(II)sO}", "block", shape->block[0], 1, 1, "grid",
+                            shape->grid[0], shape->grid[1], "stream", stream)
+            : NULL;
     PyObject *result = options ? PyObject_Call(kernel, all, options) : NULL;
     Py_XDECREF(more);
     Py_XDECREF(all);
@@ -75,7 +76,8 @@ static PyObject *scan_into(Inputs *inputs, PyObject *kernel, PyObject *stream)
     ScanPlan plan = {.count = out->size, .row_length = out->size};
     LaunchShape shape;
     Allocation *scratch;
-    if (scan_divide(work, out->itemsize, (*input)->address, out->address, &plan, &shape, &scratch) < 0)
+    if (scan_divide(work, out->itemsize, (*input)->address, out->address, &plan, &shape, &scratch) <
+        0)
         return NULL;
     PyObject *arrays = PyTuple_Pack(2, *input, out);
     PyObject *more = arrays ? Py_BuildValue("(nKi)", out->size, plan.status, plan.aligned) : NULL;
@@ -96,7 +98,8 @@ static PyObject *launch_scan(PyObject *Py_UNUSED(module), PyObject *args)
     if (inputs.out->size != inputs.arrays[0]->size || !array_is_c_contiguous(inputs.out) ||
         inputs.out->itemsize != inputs.arrays[0]->itemsize ||
         !array_is_c_contiguous(inputs.arrays[0]))
-        PyErr_SetString(PyExc_ValueError, "the arrays of a scan must be contiguous and of one size");
+        PyErr_SetString(PyExc_ValueError,
+                        "the arrays of a scan must be contiguous and of one size");
     else
         result = scan_into(&inputs, kernel, stream);
     inputs_end(&inputs);

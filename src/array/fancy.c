@@ -121,8 +121,8 @@ static int apply_integer(Remainder *remainder, Py_ssize_t index, int axis)
 {
     Py_ssize_t extent = remainder->array->shape[axis];
     if (index < -extent || index >= extent) {
-        PyErr_Format(PyExc_IndexError, "index %zd is out of bounds for axis %d with size %zd", index,
-                     axis, extent);
+        PyErr_Format(PyExc_IndexError, "index %zd is out of bounds for axis %d with size %zd",
+                     index, axis, extent);
         return -1;
     }
     remainder->address += (index < 0 ? index + extent : index) * remainder->array->strides[axis];
@@ -152,8 +152,8 @@ static int check_mask(const GPUArray *array, const GPUArray *mask, int axis)
     return 0;
 }
 
-/* Applies everything but the arrays, and notes in each of those the first axis that it covers. As in
- * NumPy, the indices' axes stand where the arrays and integers do if those are side by side, and
+/* Applies everything but the arrays, and notes in each of those the first axis that it covers. As
+ * in NumPy, the indices' axes stand where the arrays and integers do if those are side by side, and
  * otherwise first. */
 static int apply_basic_entries(Subscript *subscript, GPUArray *array)
 {
@@ -192,14 +192,15 @@ static int apply_basic_entries(Subscript *subscript, GPUArray *array)
 static int add_indices(Gather *gather, GPUArray *indices, int axis)
 {
     const GPUArray *array = gather->remainder.array;
-    return gather_add(gather, (IndexedAxis){indices, array->shape[axis], array->strides[axis], axis});
+    return gather_add(gather,
+                      (IndexedAxis){indices, array->shape[axis], array->strides[axis], axis});
 }
 
 /* A mask stands for its coordinates. A 0-d one covers a new axis of length 1. */
 static int add_mask(Work *work, Gather *gather, GPUArray *mask, int axis)
 {
-    GPUArray *shaped = mask->ndim ? (GPUArray *)Py_NewRef(mask)
-                                  : array_reshaped(work, mask, 1, &(Py_ssize_t){1});
+    GPUArray *shaped =
+        mask->ndim ? (GPUArray *)Py_NewRef(mask) : array_reshaped(work, mask, 1, &(Py_ssize_t){1});
     PyObject *coordinates = shaped ? select_coordinates(work, shaped) : NULL;
     int status = coordinates ? 0 : -1;
     for (int k = 0; status == 0 && k < PyTuple_GET_SIZE(coordinates); k++) {
@@ -244,7 +245,8 @@ static int apply_entries(Subscript *subscript, GPUArray *array)
         const Entry *entry = &subscript->entries[i];
         int axis = (int)entry->start;
         if ((entry->kind == ENTRY_INDICES && add_indices(gather, entry->array, axis) < 0) ||
-            (entry->kind == ENTRY_MASK && add_mask(&subscript->work, gather, entry->array, axis) < 0))
+            (entry->kind == ENTRY_MASK &&
+             add_mask(&subscript->work, gather, entry->array, axis) < 0))
             return -1;
     }
     if (gather->count > 0)

@@ -1,8 +1,9 @@
-/* A read into a new array is one pass, which reports a bad index as it goes. Anything that writes to
- * a user's memory first surveys the indices, so that an error leaves the memory as it was.
+/* A read into a new array is one pass, which reports a bad index as it goes. Anything that writes
+ * to a user's memory first surveys the indices, so that an error leaves the memory as it was.
  *
  * In NumPy the last of several writes to one place stays. Unless the survey found the places in
- * ascending order, or the values are all the same, a second pass elects each place's last writer. */
+ * ascending order, or the values are all the same, a second pass elects each place's last writer.
+ */
 #include "array/gather.h"
 
 #include "array/block.h"

@@ -14,7 +14,8 @@ typedef struct {
 } Inputs;
 
 /* Begins a Work where the GPUArrays among the objects and `out` live, brings the other objects
- * there, and touches them all. `out` and `stream` may be NULL or None. Pair success with the end. */
+ * there, and touches them all. `out` and `stream` may be NULL or None. Pair success with the end.
+ */
 int inputs_begin(Inputs *inputs, PyObject *const *objects, int count, PyObject *out,
                  PyObject *stream);
 void inputs_end(Inputs *inputs);

@@ -319,7 +319,8 @@ static int launch(Work *work, Job *job, Axes *kept, Axes *reduced, const Py_ssiz
     PackedLayout reduced_layout;
     axes_pack(kept, 0, true, &kept_layout);
     axes_pack(reduced, 0, true, &reduced_layout);
-    void *arguments[] = {(void *)job->map, reduced->addresses, &kept_layout, &reduced_layout, &plan};
+    void *arguments[] = {(void *)job->map, reduced->addresses, &kept_layout, &reduced_layout,
+                         &plan};
     int status = work_launch(work, function, reduction_names[variant->kind], &shape, arguments);
     Py_XDECREF(scratch);
     return status;

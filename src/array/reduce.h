@@ -23,9 +23,9 @@ typedef struct {
     ReductionKind kind;
     uint32_t axes; /* as parse_axes gives them, for the inputs' broadcast shape */
     bool keepdims;
-    DType dtype;   /* DTYPE_OPAQUE for NumPy's choice */
-    double ddof;   /* of var and std */
-    GPUArray *out; /* touched and writable, or NULL */
+    DType dtype;         /* DTYPE_OPAQUE for NumPy's choice */
+    double ddof;         /* of var and std */
+    GPUArray *out;       /* touched and writable, or NULL */
     PyObject *allocator; /* of the result; NULL for that of the first input */
     bool rounds_to_half; /* gives float16, whatever dtype it computes in */
 } Reduction;

@@ -23,9 +23,18 @@ typedef struct {
     PyObject *allocator;
 } Call;
 
-#define PLAIN_NAMES {"a", "axis", "out", "keepdims", "stream", "allocator"}
-#define TYPED_NAMES {"a", "axis", "dtype", "out", "keepdims", "stream", "allocator"}
-#define SPREAD_NAMES {"a", "axis", "dtype", "out", "ddof", "keepdims", "stream", "allocator"}
+#define PLAIN_NAMES                                                                                \
+    {                                                                                              \
+        "a", "axis", "out", "keepdims", "stream", "allocator"                                      \
+    }
+#define TYPED_NAMES                                                                                \
+    {                                                                                              \
+        "a", "axis", "dtype", "out", "keepdims", "stream", "allocator"                             \
+    }
+#define SPREAD_NAMES                                                                               \
+    {                                                                                              \
+        "a", "axis", "dtype", "out", "ddof", "keepdims", "stream", "allocator"                     \
+    }
 
 static Parameters numpy_parameters[REDUCTION_KIND_COUNT] = {
     [REDUCE_SUM] = {.function = "sum", .required = 1, .names = TYPED_NAMES},
@@ -185,8 +194,9 @@ static PyObject *dot(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssiz
 {
     if ((nargs > 0 && is_traced(args[0])) || (nargs > 1 && is_traced(args[1])))
         return trace_call("dot", args, nargs, kwnames);
-    static Parameters parameters = {
-        .function = "dot", .required = 2, .names = {"a", "b", "dtype", "stream", "allocator", "out"}};
+    static Parameters parameters = {.function = "dot",
+                                    .required = 2,
+                                    .names = {"a", "b", "dtype", "stream", "allocator", "out"}};
     PyObject *values[6];
     Reduction reduction = {.kind = REDUCE_SUM, .axes = UINT32_MAX, .dtype = DTYPE_OPAQUE};
     Inputs inputs;
@@ -268,13 +278,18 @@ DEFINE_SUBSET(subset_max, REDUCE_MAX, 1, "a")
 #define PLAIN "axis=None, out=None"
 #define TYPED "axis=None, dtype=None, out=None"
 #define REDUCTION(name, options, summary)                                                          \
-    {#name, AS_METHOD(reduce_##name), METH_FAST_KEYWORDS,                                          \
-     #name "($module, /, a, " options                                                              \
-           ", keepdims=False, stream=None, allocator=None)\n--\n\n" summary}
+    {                                                                                              \
+#name, AS_METHOD(reduce_##name), METH_FAST_KEYWORDS,                                       \
+            #name "($module, /, a, " options                                                       \
+                  ", keepdims=False, stream=None, allocator=None)\n--\n\n" summary                 \
+    }
 #define SUBSET(name, operands, summary)                                                            \
-    {#name, AS_METHOD(name), METH_FAST_KEYWORDS,                                                   \
-     #name "($module, /, subset, " operands ", stream=None, allocator=None)\n--\n\n" summary       \
-           " at the flat indices in `subset`.\n\nWaits for the GPU, to raise IndexError."}
+    {                                                                                              \
+#name, AS_METHOD(name), METH_FAST_KEYWORDS,                                                \
+            #name "($module, /, subset, " operands                                                 \
+                  ", stream=None, allocator=None)\n--\n\n" summary                                 \
+                  " at the flat indices in `subset`.\n\nWaits for the GPU, to raise IndexError."   \
+    }
 
 static PyMethodDef functions[] = {
     REDUCTION(sum, TYPED, "The sum over some axes, or all. Integers are summed as 64 bits."),
@@ -287,7 +302,8 @@ static PyMethodDef functions[] = {
     REDUCTION(any, PLAIN, "Whether any element is nonzero, over some axes or all."),
     REDUCTION(all, PLAIN, "Whether every element is nonzero, over some axes or all."),
     REDUCTION(argmin, PLAIN, "The index of the first least element or NaN, along an axis or flat."),
-    REDUCTION(argmax, PLAIN, "The index of the first greatest element or NaN, along an axis or flat."),
+    REDUCTION(argmax, PLAIN,
+              "The index of the first greatest element or NaN, along an axis or flat."),
     {"dot", AS_METHOD(dot), METH_FAST_KEYWORDS,
      "dot($module, /, a, b, dtype=None, stream=None, allocator=None, out=None)\n--\n\n"
      "The sum of the products of two arrays of one size, whatever their shapes, as in PyCUDA.\n\n"

@@ -60,7 +60,8 @@ int scan_divide(Work *work, size_t value_size, CUdeviceptr input, CUdeviceptr ou
     if (tiles == 1)
         return 0;
 
-    /* A node has a word for each 4 bytes. With many rows a flag and its padding follow the value. */
+    /* A node has a word for each 4 bytes. With many rows a flag and its padding follow the value.
+     */
     size_t node_size = value_size + (plan->row_length < plan->count ? Py_MIN(value_size, 8) : 0);
     size_t nodes = 0;
     for (int level = 0; level < TREE_LEVELS; level++)
@@ -170,7 +171,8 @@ static int scan_lines(Work *work, Variant variant, Axes *lines, LinePlan plan)
     variant.rank = lines->rank;
     CUfunction function = find_kernel(work, &lines_family, &variant);
     LaunchShape shape;
-    if (!function || shape_of_blocks(divide_up(plan.lines * plan.chunks, BLOCK_THREADS), &shape) < 0)
+    if (!function ||
+        shape_of_blocks(divide_up(plan.lines * plan.chunks, BLOCK_THREADS), &shape) < 0)
         return -1;
     PackedLayout layout;
     axes_pack(lines, 0, true, &layout);
@@ -233,8 +235,8 @@ static int scan_along(Work *work, Variant variant, GPUArray *input, GPUArray *ou
 /* Scans the elements in C order into an output of one axis. */
 static int scan_flat(Work *work, Variant variant, GPUArray *input, GPUArray *output)
 {
-    bool gathers = input->ndim > 1 && !array_is_c_contiguous(input) &&
-                   variant.computed == output->dtype;
+    bool gathers =
+        input->ndim > 1 && !array_is_c_contiguous(input) && variant.computed == output->dtype;
     GPUArray *reshaped = gathers ? array_reshaped(work, output, input->ndim, input->shape)
                                  : array_reshaped(work, input, 1, output->shape);
     int status = !reshaped ? -1 : gathers ? elementwise_assign(work, reshaped, input) : 0;
@@ -255,11 +257,12 @@ static GPUArray *accumulate(Inputs *inputs, Variant variant, PyObject *given_axi
         (out && require_numeric(out, name_of(&variant)) < 0))
         return NULL;
     if (variant.computed == DTYPE_OPAQUE)
-        variant.computed = out ? promote_types(input->dtype, out->dtype)
-                               : accumulating_dtype(input->dtype);
+        variant.computed =
+            out ? promote_types(input->dtype, out->dtype) : accumulating_dtype(input->dtype);
 
     bool flat = input->ndim != 1 && (!is_given(given_axis) || input->ndim == 0);
-    if (out && require_out_shape(out, flat ? 1 : input->ndim, flat ? &input->size : input->shape) < 0)
+    if (out &&
+        require_out_shape(out, flat ? 1 : input->ndim, flat ? &input->size : input->shape) < 0)
         return NULL;
     PyArray_Descr *descr = dtype_descr(variant.computed);
     GPUArray *result;

@@ -147,7 +147,8 @@ static void place_axes(const Selection *selection, const Py_ssize_t *strides, Ax
 }
 
 static int move(Selection *selection, Pass pass, const Remainder *remainder,
-                const Py_ssize_t *mask_strides, CUdeviceptr packed, const Py_ssize_t *packed_strides)
+                const Py_ssize_t *mask_strides, CUdeviceptr packed,
+                const Py_ssize_t *packed_strides)
 {
     Axes places;
     place_axes(selection, mask_strides, &places);

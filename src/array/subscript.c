@@ -3,9 +3,6 @@
 #include "array/fancy.h"
 #include "array/parts.h"
 
-#pragma weak fancy_get
-#pragma weak fancy_set
-
 enum {
     MAX_KEY_ENTRIES = 2 * MAX_DIMS + 1
 };

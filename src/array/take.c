@@ -34,8 +34,9 @@ static GPUArray *upload_indices(Work *work, PyObject *object)
         Py_SETREF(host, (PyArrayObject *)PyArray_Cast(host, NPY_INT64));
     if (!host)
         return NULL;
-    GPUArray *array = can_index(PyArray_TYPE(host)) ? array_from_object(work, (PyObject *)host, NULL)
-                                                    : refuse_index(object, PyArray_DESCR(host));
+    GPUArray *array = can_index(PyArray_TYPE(host))
+                          ? array_from_object(work, (PyObject *)host, NULL)
+                          : refuse_index(object, PyArray_DESCR(host));
     Py_DECREF(host);
     return array;
 }
@@ -97,11 +98,13 @@ static int index_axis(Gather *gather, GPUArray *indices, int axis)
             return -1;
     }
     remainder->place = axis;
-    return gather_add(gather, (IndexedAxis){indices, array->shape[axis], array->strides[axis], axis});
+    return gather_add(gather,
+                      (IndexedAxis){indices, array->shape[axis], array->strides[axis], axis});
 }
 
 /* PyCUDA's positional arguments are take(a, indices, out, stream). */
-static void accept_pycuda_order(Py_ssize_t nargs, PyObject **axis, PyObject **out, PyObject **stream)
+static void accept_pycuda_order(Py_ssize_t nargs, PyObject **axis, PyObject **out,
+                                PyObject **stream)
 {
     if (nargs > 3 && is_given(*out) && !is_array(*out) && !*stream &&
         PyObject_HasAttrString(*out, "__cuda_stream__")) {

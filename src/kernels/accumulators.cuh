@@ -255,8 +255,8 @@ template <class Input, bool Greatest, class Position, bool Ascending> struct Fir
 
     static __device__ State combine(State a, State b)
     {
-        const bool second = b.position < a.position ? !beats(a.value, b.value)
-                                                    : beats(b.value, a.value);
+        const bool second =
+            b.position < a.position ? !beats(a.value, b.value) : beats(b.value, a.value);
         return {second ? b.value : a.value, second ? b.position : a.position};
     }
 

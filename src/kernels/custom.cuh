@@ -109,7 +109,8 @@ template <class T, class Apply, class Map> struct CustomAccumulator {
 // How many of the elements behind a pointer make a vector.
 template <class Pointer, class = void> constexpr int lanes_behind = 1;
 template <class T>
-constexpr int lanes_behind<T *, Choose<sizeof(T) != 0, void, T>> = 16 % sizeof(T) ? 1 : 16 / sizeof(T);
+constexpr int lanes_behind<T *, Choose<sizeof(T) != 0, void, T>> = 16 % sizeof(T) ? 1
+                                                                                  : 16 / sizeof(T);
 
 // Lets the compiler join the loads of neighbouring elements into one.
 template <class T> __device__ T *assume_aligned(T *pointer)

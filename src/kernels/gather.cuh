@@ -24,8 +24,8 @@ enum GatherOperand {
 constexpr int gather_batch = 4;
 
 struct IndexReport {
-    int64 index; // one that is out of range
-    uint32 culprit; // 1 + the number of its index array, or 0 if there is none
+    int64 index;      // one that is out of range
+    uint32 culprit;   // 1 + the number of its index array, or 0 if there is none
     uint32 unordered; // the places do not strictly ascend, so one may be named twice
 };
 
@@ -101,7 +101,8 @@ __device__ inline uint64 *winner_of(const GatherPlan &plan, uint64 key)
     if (!plan.keys)
         return plan.winners + key;
     const uint64 mixed = key * 0x9e3779b97f4a7c15ull;
-    for (uint64 slot = (mixed ^ mixed >> 32) & plan.slot_mask;; slot = (slot + 1) & plan.slot_mask) {
+    for (uint64 slot = (mixed ^ mixed >> 32) & plan.slot_mask;;
+         slot = (slot + 1) & plan.slot_mask) {
         const uint64 held = atomicCAS(plan.keys + slot, 0ull, key + 1);
         if (held == 0 || held == key + 1)
             return plan.winners + slot;

@@ -132,8 +132,8 @@ __device__ inline bool arrive_last(uint32 *arrivals)
 // The last operand is the result in `addresses` and `kept`, and the position in `reduced`.
 template <class Tile, class Result, class Accumulator, class Map, int Count, class Kept,
           class Reduced>
-__device__ void reduce(const Accumulator &empty, const Map &map, const Addresses<Count> &addresses, const Kept &kept,
-                       const Reduced &reduced, const ReducePlan &plan)
+__device__ void reduce(const Accumulator &empty, const Map &map, const Addresses<Count> &addresses,
+                       const Kept &kept, const Reduced &reduced, const ReducePlan &plan)
 {
     const int team = 1 << plan.team_bits;
     const int teams = block_threads >> plan.team_bits;
