@@ -39,6 +39,7 @@ __version__ = "0.1.0"
 
 # These are imported on first use, so that `import pycudac` stays quick.
 _SUBMODULES = {
+    "characterize",
     "compiler",
     "cumath",
     "curandom",

@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from pycudac import _enums, _host_memory
+from pycudac import _driver_extras, _enums, _host_memory
 from pycudac._core import (
     ArgumentHandler,
     Context,
@@ -47,6 +47,7 @@ from pycudac._core import (
     stop_profiler,
     to_device,
 )
+from pycudac._driver_extras import *  # noqa: F403
 from pycudac._enums import *  # noqa: F403
 from pycudac._errors import (
     CompileError,
@@ -110,6 +111,7 @@ __all__ = [
     "stop_profiler",
     "to_device",
 ]
+__all__ += _driver_extras.__all__
 __all__ += _enums.__all__
 __all__ += _host_memory.__all__
 

@@ -145,6 +145,9 @@ static int pack_one(Arguments *arguments, const Call *call, const Parameter *par
     if (kind == KIND_STRUCT || kind == KIND_UNKNOWN ||
         (kind == KIND_COMPLEX && PyArray_IsScalar(object, Void)))
         return pack_bytes(parameter, object, slot);
+    /* It may be a texture or surface object, whose handle the graph will go on using. */
+    if (kind == KIND_UINT && work_is_captured(call->work) && work_keep(call->work, object) < 0)
+        return -1;
     return scalar_convert(object, parameter->type, parameter->label, &slot->value);
 }
 
