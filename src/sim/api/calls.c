@@ -1,0 +1,155 @@
+#include "sim/api/calls.h"
+
+#include <pthread.h>
+
+#include "sim/controls.h"
+
+/* Every entry that we serve takes only integers and pointers, eleven at most, so one signature
+ * passes them all on: C's calling conventions let a callee ignore the extra ones. */
+#define WORD_PARAMETERS                                                                            \
+    uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f, uintptr_t g,     \
+        uintptr_t h, uintptr_t i, uintptr_t j, uintptr_t k
+#define WORDS a, b, c, d, e, f, g, h, i, j, k
+typedef CUresult (*AnyEntry)(WORD_PARAMETERS);
+
+#define ENTRY_INDEX(name, version) ENTRY_##name,
+typedef enum {
+    DRIVER_ENTRIES(ENTRY_INDEX) ENTRY_COUNT
+} EntryIndex;
+
+#define ENTRY_NAME(name, version) "cu" #name,
+static const char *const names[] = {DRIVER_ENTRIES(ENTRY_NAME)};
+
+#define ENTRY_FUNCTION(name, version) (void *)sim_##name,
+static void *const functions[] = {DRIVER_ENTRIES(ENTRY_FUNCTION)};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static bool initialized;
+static long counts[ENTRY_COUNT];
+
+static struct {
+    long countdown;
+    bool any_entry;
+    EntryIndex entry;
+    CUresult status;
+    const char *victim;
+} failure;
+
+void simulator_lock(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+void simulator_unlock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+/* ENTRY_COUNT if there is none. */
+static EntryIndex find_entry(const char *name)
+{
+    EntryIndex entry = 0;
+    while (entry < ENTRY_COUNT && strcmp(names[entry], name) != 0)
+        entry++;
+    return entry;
+}
+
+static CUresult admit(EntryIndex entry)
+{
+    if (entry == ENTRY_PycudacMarkAllocated || entry == ENTRY_PycudacMarkFreed)
+        return CUDA_SUCCESS;
+    counts[entry]++;
+    if (failure.countdown && (failure.any_entry || failure.entry == entry) &&
+        --failure.countdown == 0) {
+        failure.victim = names[entry];
+        return fail(failure.status, "the simulator was told to fail this call");
+    }
+    if (!initialized && entry != ENTRY_Init && entry != ENTRY_DriverGetVersion)
+        return CUDA_ERROR_NOT_INITIALIZED;
+    return functions[entry] ? CUDA_SUCCESS : refuse(names[entry]);
+}
+
+static __attribute__((noinline)) CUresult gate(WORD_PARAMETERS, EntryIndex entry)
+{
+    AnyEntry function = (AnyEntry)functions[entry];
+    if (entry == ENTRY_GetErrorName || entry == ENTRY_GetErrorString)
+        return function(WORDS);
+    simulator_lock();
+    status_begin_call();
+    CUresult status = admit(entry);
+    if (!status)
+        status = function(WORDS);
+    status_end_call(status);
+    simulator_unlock();
+    return status;
+}
+
+#define DEFINE_GATED(name, version)                                                                \
+    static CUresult gated_##name(WORD_PARAMETERS)                                                  \
+    {                                                                                              \
+        return gate(WORDS, ENTRY_##name);                                                          \
+    }
+DRIVER_ENTRIES(DEFINE_GATED)
+
+#define ENTRY_GATED(name, version) gated_##name,
+static const AnyEntry gated[] = {DRIVER_ENTRIES(ENTRY_GATED)};
+
+EXPORTED CUresult cuGetProcAddress_v2(const char *name, void **function, int version,
+                                      cuuint64_t flags, CUdriverProcAddressQueryResult *result)
+{
+    (void)version;
+    (void)flags;
+    EntryIndex entry = find_entry(name);
+    *function = entry < ENTRY_COUNT ? (void *)gated[entry] : NULL;
+    if (result)
+        *result = *function ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_Init(unsigned flags)
+{
+    if (flags)
+        return CUDA_ERROR_INVALID_VALUE;
+    const char *order = getenv("PYCUDAC_SIM_ORDER");
+    if (!initialized && order && *order) {
+        bool reversed = strcmp(order, "reverse") == 0;
+        if (!reversed && strcmp(order, "forward") != 0)
+            return fail(CUDA_ERROR_INVALID_VALUE,
+                        "PYCUDAC_SIM_ORDER is '%s'; set it to 'forward' or 'reverse'", order);
+        pycudac_sim_reverse_threads(reversed);
+    }
+    initialized = true;
+    return CUDA_SUCCESS;
+}
+
+long pycudac_sim_call_count(const char *name)
+{
+    long total = 0;
+    simulator_lock();
+    for (EntryIndex entry = 0; entry < ENTRY_COUNT; entry++) {
+        if (!name || strcmp(name, names[entry]) == 0)
+            total += counts[entry];
+    }
+    simulator_unlock();
+    return total;
+}
+
+void pycudac_sim_fail_call(long nth, const char *name, int status)
+{
+    simulator_lock();
+    failure.countdown = nth;
+    failure.any_entry = !name;
+    failure.entry = name ? find_entry(name) : ENTRY_COUNT;
+    failure.status = (CUresult)status;
+    failure.victim = NULL;
+    simulator_unlock();
+}
+
+const char *pycudac_sim_stop_failing(void)
+{
+    simulator_lock();
+    failure.countdown = 0;
+    const char *victim = failure.victim;
+    simulator_unlock();
+    return victim;
+}

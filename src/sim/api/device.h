@@ -1,0 +1,23 @@
+/* The simulated devices: Hopper's limits, with few multiprocessors and little memory. */
+#pragma once
+
+#include "sim/api/calls.h"
+
+enum {
+    DEVICE_COUNT = 2,
+    DEVICE_ARCHITECTURE = 90,
+    MAX_BLOCK_THREADS = 1024,
+    MAX_BLOCK_DEPTH = 64,
+    MAX_GRID_HEIGHT = 65535,
+    MAX_RESIDENT_THREADS = 2048,
+    MAX_RESIDENT_BLOCKS = 32,
+    REGISTER_FILE_SIZE = 65536,
+    DEFAULT_SHARED_BYTES = 48 << 10,
+    MAX_SHARED_BYTES = 227 << 10,
+    RESERVED_SHARED_BYTES = 1 << 10,
+    TEXTURE_ALIGNMENT = 512,
+};
+
+#define DEVICE_MEMORY_BYTES ((size_t)4 << 30)
+
+CUresult device_check(CUdevice device);

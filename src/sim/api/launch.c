@@ -1,0 +1,154 @@
+/* Checks a launch against the device's limits, and queues it. */
+#include "sim/api/device.h"
+#include "sim/api/module.h"
+#include "sim/api/queue.h"
+#include "sim/controls.h"
+#include "sim/run/grid.h"
+
+enum {
+    MAX_ARGUMENT_BYTES = 32764
+};
+
+typedef struct {
+    Work work;
+    Handle function;
+    Geometry geometry;
+    bool started;
+    char arguments[];
+} Launch;
+
+static bool reversed;
+
+int pycudac_sim_reverse_threads(int reverse)
+{
+    return __atomic_exchange_n(&reversed, reverse != 0, __ATOMIC_RELAXED);
+}
+
+static size_t argument_bytes(const ImageKernel *kernel)
+{
+    if (!kernel->parameter_count)
+        return 0;
+    Parameter last = kernel->parameters[kernel->parameter_count - 1];
+    return last.offset + last.size;
+}
+
+static bool run_launch(Work *work, Context *context, int64_t deadline)
+{
+    /* Work is not aligned as a kernel's parameters may need to be. */
+    static _Alignas(4096) char arguments[MAX_ARGUMENT_BYTES];
+    Launch *launch = (Launch *)work;
+    if (!launch->started) {
+        const Function *function = object_find(OBJECT_FUNCTION, launch->function);
+        if (!function) {
+            context_fault(context, CUDA_ERROR_ILLEGAL_INSTRUCTION,
+                          "a graph launched a kernel whose module was unloaded");
+            return true;
+        }
+        memcpy(arguments, launch->arguments, argument_bytes(function->kernel));
+        grid_start(&(Grid){function, launch->geometry, arguments, work->time, work->replayed});
+        launch->started = true;
+    }
+    return grid_run(deadline);
+}
+
+static CUresult check_geometry(const Function *function, Geometry geometry)
+{
+    SimIndex grid = geometry.grid;
+    SimIndex block = geometry.block;
+    if (!grid.x || !grid.y || !grid.z || grid.x > INT32_MAX || grid.y > MAX_GRID_HEIGHT ||
+        grid.z > MAX_GRID_HEIGHT)
+        return fail(CUDA_ERROR_INVALID_VALUE,
+                    "the grid (%u, %u, %u) is outside the device's limits", grid.x, grid.y, grid.z);
+    unsigned threads = block.x * block.y * block.z;
+    if (block.x > MAX_BLOCK_THREADS || block.y > MAX_BLOCK_THREADS || block.z > MAX_BLOCK_DEPTH ||
+        !threads || threads > MAX_BLOCK_THREADS)
+        return fail(CUDA_ERROR_INVALID_VALUE,
+                    "the block (%u, %u, %u) is outside the device's limits", block.x, block.y,
+                    block.z);
+    int bound = function->kernel->max_threads;
+    if (bound && (int)threads > bound)
+        return fail(CUDA_ERROR_INVALID_VALUE, "the kernel's launch bound is %d threads", bound);
+    if ((int)threads > function_max_threads(function))
+        return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+    if (geometry.shared_bytes > (unsigned)function->max_dynamic_shared)
+        return fail(CUDA_ERROR_INVALID_VALUE,
+                    "the kernel may have %d bytes of dynamic shared memory",
+                    function->max_dynamic_shared);
+    return CUDA_SUCCESS;
+}
+
+static CUresult gather_arguments(const ImageKernel *kernel, void **values, void **extra,
+                                 char *arguments)
+{
+    const void *buffer = NULL;
+    size_t size = 0;
+    for (void **setting = extra; setting && *setting != CU_LAUNCH_PARAM_END; setting += 2) {
+        if (setting[0] == CU_LAUNCH_PARAM_BUFFER_POINTER)
+            buffer = setting[1];
+        else if (setting[0] == CU_LAUNCH_PARAM_BUFFER_SIZE)
+            size = *(size_t *)setting[1];
+        else
+            return CUDA_ERROR_INVALID_VALUE;
+    }
+    if (!kernel->parameter_count)
+        return CUDA_SUCCESS;
+    if (!values == !buffer)
+        return fail(CUDA_ERROR_INVALID_VALUE, "arguments must be given in exactly one way");
+    if (buffer && size != argument_bytes(kernel))
+        return fail(size > argument_bytes(kernel) ? CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES
+                                                  : CUDA_ERROR_INVALID_VALUE,
+                    "the kernel takes %zu bytes of arguments, not %zu", argument_bytes(kernel),
+                    size);
+    if (buffer)
+        memcpy(arguments, buffer, size);
+    for (unsigned i = 0; values && i < kernel->parameter_count; i++)
+        memcpy(arguments + kernel->parameters[i].offset, values[i], kernel->parameters[i].size);
+    return CUDA_SUCCESS;
+}
+
+CUresult sim_LaunchKernel(CUfunction handle, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                          unsigned block_x, unsigned block_y, unsigned block_z,
+                          unsigned shared_bytes, CUstream stream_handle, void **values,
+                          void **extra)
+{
+    Stream *stream;
+    Function *function;
+    TRY(stream_resolve(stream_handle, &stream));
+    TRY(function_resolve(handle, &function));
+    if (function->module->object.context != stream->object.context)
+        return fail(CUDA_ERROR_INVALID_HANDLE, "the kernel was loaded in another context");
+    Geometry geometry = {{grid_x, grid_y, grid_z},
+                         {block_x, block_y, block_z},
+                         shared_bytes,
+                         __atomic_load_n(&reversed, __ATOMIC_RELAXED)};
+    TRY(check_geometry(function, geometry));
+    if (argument_bytes(function->kernel) > MAX_ARGUMENT_BYTES)
+        return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+    TRY(function_prepare(function));
+
+    Launch *launch = work_new(sizeof *launch + argument_bytes(function->kernel), run_launch);
+    if (!launch)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    launch->function = function->object.handle;
+    launch->geometry = geometry;
+    CUresult status = gather_arguments(function->kernel, values, extra, launch->arguments);
+    if (!status)
+        return queue_submit(stream, &launch->work);
+    free(launch);
+    return status;
+}
+
+CUresult sim_LaunchKernelEx(const CUlaunchConfig *config, CUfunction handle, void **values,
+                            void **extra)
+{
+    for (unsigned i = 0; i < config->numAttrs; i++) {
+        const CUlaunchAttribute *attribute = &config->attrs[i];
+        if (attribute->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE && attribute->value.cooperative)
+            return refuse("cooperative launches (grid-wide sync)");
+        if (attribute->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+            return refuse("thread block clusters");
+    }
+    return sim_LaunchKernel(handle, config->gridDimX, config->gridDimY, config->gridDimZ,
+                            config->blockDimX, config->blockDimY, config->blockDimZ,
+                            config->sharedMemBytes, config->hStream, values, extra);
+}

@@ -1,0 +1,271 @@
+#include "sim/api/regions.h"
+
+#include "sim/api/device.h"
+#include "sim/api/queue.h"
+
+enum {
+    GAP = 512, /* unowned bytes after an allocation, so that an overrun does not reach the next */
+    NEARBY = 1 << 16,
+};
+
+typedef struct {
+    Span span;
+    uint64_t allocated; /* work submitted after this time may use it, */
+    uint64_t freed;     /* up to and including this time */
+    bool needs_poison;
+} Block;
+
+static List regions; /* by address */
+static size_t device_bytes[DEVICE_COUNT];
+static uint64_t last_id;
+
+void repeat_pattern(void *start, size_t size, const void *pattern, size_t pattern_size)
+{
+    unsigned char *bytes = start;
+    size_t done = size < pattern_size ? size : pattern_size;
+    memcpy(bytes, pattern, done);
+    while (done < size) {
+        size_t step = done < size - done ? done : size - done;
+        step = step < 16384 ? step : 16384;
+        memcpy(bytes + done, bytes, step);
+        done += step;
+    }
+}
+
+void poison(void *start, size_t size)
+{
+    repeat_pattern(start, size, &(uint16_t){0x7FF5}, sizeof(uint16_t));
+}
+
+static bool owns_memory(RegionKind kind)
+{
+    return kind != REGION_REGISTERED && kind != REGION_VARIABLE;
+}
+
+static bool uses_device_memory(RegionKind kind)
+{
+    return kind == REGION_DEVICE || kind == REGION_ARRAY;
+}
+
+bool region_is_host(const Region *region)
+{
+    return region->kind == REGION_PINNED || region->kind == REGION_REGISTERED;
+}
+
+Region *region_adopt(RegionKind kind, Context *context, Span span)
+{
+    Region *region = malloc(sizeof *region);
+    if (!region || !list_insert(&regions, list_rank(&regions, span.start), region)) {
+        free(region);
+        return NULL;
+    }
+    *region = (Region){span, kind, context, .id = ++last_id};
+    if (uses_device_memory(kind))
+        device_bytes[context->device] += span.size;
+    return region;
+}
+
+Region *region_allocate(RegionKind kind, Context *context, size_t size)
+{
+    size_t used = uses_device_memory(kind) ? device_bytes[context->device] : 0;
+    size_t alignment = kind == REGION_PINNED ? 4096 : TEXTURE_ALIGNMENT;
+    void *memory;
+    if (size > DEVICE_MEMORY_BYTES - used || posix_memalign(&memory, alignment, size + GAP))
+        return NULL;
+    Region *region = region_adopt(kind, context, (Span){(uintptr_t)memory, size});
+    if (!region)
+        free(memory);
+    else if (uses_device_memory(kind))
+        region->needs_poison = true;
+    else
+        poison(memory, size);
+    return region;
+}
+
+void region_destroy(Region *region)
+{
+    list_remove(&regions, list_rank(&regions, region->span.start) - 1);
+    if (uses_device_memory(region->kind))
+        device_bytes[region->context->device] -= region->span.size;
+    if (owns_memory(region->kind))
+        free((void *)region->span.start);
+    list_free_items(&region->blocks);
+    list_free_items(&region->freed_blocks);
+    free(region);
+}
+
+void regions_destroy_in(const Context *context)
+{
+    for (size_t i = regions.count; i-- > 0;) {
+        Region *region = regions.items[i];
+        if (region->context == context)
+            region_destroy(region);
+    }
+}
+
+Region *region_at(uintptr_t address)
+{
+    Region *region = list_floor(&regions, address);
+    return region && span_holds(region->span, address, 1) ? region : NULL;
+}
+
+static bool overlap(Span a, Span b)
+{
+    return a.start < b.start + b.size && b.start < a.start + a.size;
+}
+
+/* The items of the list start with a Span, and are sorted and disjoint. */
+static bool any_overlaps(const List *list, Span span)
+{
+    const Span *last = list_floor(list, span.start + span.size - 1);
+    return last && overlap(*last, span);
+}
+
+bool regions_overlap(Span span)
+{
+    return any_overlaps(&regions, span);
+}
+
+size_t regions_device_bytes(CUdevice device)
+{
+    return device_bytes[device];
+}
+
+long regions_count(const char *what)
+{
+    long on_device = 0;
+    long on_host = 0;
+    long bytes = 0;
+    for (size_t i = 0; i < regions.count; i++) {
+        const Region *region = regions.items[i];
+        on_host += region_is_host(region);
+        if (region->kind == REGION_DEVICE || region->kind == REGION_MANAGED) {
+            on_device++;
+            bytes += (long)region->span.size;
+        }
+    }
+    if (strcmp(what, "device_memory") == 0)
+        return on_device;
+    if (strcmp(what, "host_memory") == 0)
+        return on_host;
+    return strcmp(what, "device_bytes") == 0 ? bytes : -1;
+}
+
+static bool lives_at(const Block *block, uint64_t time)
+{
+    return block->allocated < time && time <= block->freed;
+}
+
+static void poison_once(Span span, bool *needs_poison)
+{
+    if (*needs_poison)
+        poison((void *)span.start, span.size);
+    *needs_poison = false;
+}
+
+static void touch_block(Block *block, Span span, uint64_t time)
+{
+    if (lives_at(block, time) && overlap(block->span, span))
+        poison_once(block->span, &block->needs_poison);
+}
+
+void region_touch(Region *region, Span span, uint64_t time)
+{
+    poison_once(region->span, &region->needs_poison);
+    size_t first = list_rank(&region->blocks, span.start);
+    size_t end = list_rank(&region->blocks, span.start + span.size - 1);
+    for (size_t i = first ? first - 1 : 0; i < end; i++)
+        touch_block(region->blocks.items[i], span, time);
+    for (size_t i = 0; i < region->freed_blocks.count; i++)
+        touch_block(region->freed_blocks.items[i], span, time);
+}
+
+/* Of the blocks that live at `time`, the last that starts at or before the address. */
+static Block *block_before(const Region *region, uintptr_t address, uint64_t time)
+{
+    Block *best = NULL;
+    for (size_t i = list_rank(&region->blocks, address); !best && i-- > 0;) {
+        if (lives_at(region->blocks.items[i], time))
+            best = region->blocks.items[i];
+    }
+    if (best && span_holds(best->span, address, 1))
+        return best;
+    for (size_t i = 0; i < region->freed_blocks.count; i++) {
+        Block *block = region->freed_blocks.items[i];
+        if (lives_at(block, time) && block->span.start <= address &&
+            (!best || block->span.start > best->span.start))
+            best = block;
+    }
+    return best;
+}
+
+Span region_usable_span(Region *region, uintptr_t address, uint64_t time)
+{
+    poison_once(region->span, &region->needs_poison);
+    if (!region->pooled)
+        return region->span;
+    Block *block = block_before(region, address, time);
+    if (!block || !span_holds(block->span, address, 1))
+        return (Span){0};
+    poison_once(block->span, &block->needs_poison);
+    return block->span;
+}
+
+Span regions_nearest(uintptr_t address, uint64_t time)
+{
+    const Region *region = list_floor(&regions, address);
+    if (!region)
+        return (Span){0};
+    Span span = region->span;
+    if (region->pooled) {
+        const Block *block = block_before(region, address, time);
+        span = block ? block->span : (Span){0};
+    }
+    return address - span.start < span.size + NEARBY ? span : (Span){0};
+}
+
+CUresult sim_PycudacMarkAllocated(CUdeviceptr start, size_t size)
+{
+    Region *region = region_at(start);
+    Span span = {start, size};
+    if (!region || !size || !span_holds(region->span, start, size) ||
+        any_overlaps(&region->blocks, span))
+        return fail(CUDA_ERROR_INVALID_VALUE, "the block is not in a free part of an allocation");
+    Block *block = malloc(sizeof *block);
+    if (!block || !list_insert(&region->blocks, list_rank(&region->blocks, start), block)) {
+        free(block);
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    }
+    /* The host may write to other kinds of memory at any time, unseen. */
+    *block = (Block){span, queue_time(), UINT64_MAX, region->kind == REGION_DEVICE};
+    region->pooled = true;
+    region->needs_poison = false;
+    return CUDA_SUCCESS;
+}
+
+/* Drops the freed blocks that no pending work can refer to. They are in order of freeing. */
+static void forget_blocks(List *freed_blocks)
+{
+    uint64_t oldest = queue_oldest_pending();
+    while (freed_blocks->count && ((Block *)freed_blocks->items[0])->freed < oldest) {
+        free(freed_blocks->items[0]);
+        list_remove(freed_blocks, 0);
+    }
+}
+
+CUresult sim_PycudacMarkFreed(CUdeviceptr start)
+{
+    Region *region = region_at(start);
+    Block *block = region ? list_floor(&region->blocks, start) : NULL;
+    if (!block || block->span.start != start)
+        return fail(CUDA_ERROR_INVALID_VALUE, "no block starts at this address");
+    bool saw_work = block->allocated < queue_time();
+    if (saw_work && !list_append(&region->freed_blocks, block))
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    list_remove(&region->blocks, list_rank(&region->blocks, start) - 1);
+    block->freed = queue_time();
+    if (!saw_work)
+        free(block);
+    forget_blocks(&region->freed_blocks);
+    return CUDA_SUCCESS;
+}

@@ -1,0 +1,65 @@
+/* The address space: which ranges exist, whose they are, and which parts are in use.
+ *
+ * Work runs long after it is submitted, and by then the pool may have freed a block and handed it
+ * out again. So a block records when it lived, on the clock that numbers submissions, and is
+ * poisoned only when work of its own lifetime first touches it. */
+#pragma once
+
+#include "sim/api/context.h"
+
+typedef enum {
+    REGION_DEVICE,
+    REGION_MANAGED,
+    REGION_PINNED,
+    REGION_REGISTERED,
+    REGION_VARIABLE, /* a module's __device__ or __constant__ variable */
+    REGION_ARRAY,
+    REGION_HEAP, /* from a kernel's malloc */
+} RegionKind;
+
+typedef struct {
+    uintptr_t start;
+    size_t size;
+} Span;
+
+typedef struct {
+    Span span;
+    RegionKind kind;
+    Context *context;
+    uint64_t id;
+    unsigned flags;
+    bool read_only;
+    bool needs_poison;
+    bool pooled; /* only its blocks may be used */
+    List blocks; /* by address */
+    List freed_blocks;
+} Region;
+
+static inline bool span_holds(Span span, uintptr_t address, size_t size)
+{
+    return address - span.start < span.size && size <= span.size - (address - span.start);
+}
+
+void repeat_pattern(void *start, size_t size, const void *pattern, size_t pattern_size);
+/* Fills memory with a pattern that is NaN in every float format. */
+void poison(void *start, size_t size);
+
+/* A region over fresh memory, or over memory that is someone else's. NULL when out of memory. */
+Region *region_allocate(RegionKind kind, Context *context, size_t size);
+Region *region_adopt(RegionKind kind, Context *context, Span span);
+void region_destroy(Region *region);
+void regions_destroy_in(const Context *context);
+
+Region *region_at(uintptr_t address);
+bool regions_overlap(Span span);
+bool region_is_host(const Region *region);
+size_t regions_device_bytes(CUdevice device);
+/* "device_memory", "host_memory" or "device_bytes"; -1 for anything else. */
+long regions_count(const char *what);
+
+/* For work submitted at `time`: poisons what of the span is fresh. */
+void region_touch(Region *region, Span span, uint64_t time);
+/* The same, for one address. Gives the span that the work may use around it, which may be empty. */
+Span region_usable_span(Region *region, uintptr_t address, uint64_t time);
+/* The allocation or block that a stray address most likely ran off; empty if none is near. */
+Span regions_nearest(uintptr_t address, uint64_t time);

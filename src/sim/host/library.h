@@ -1,0 +1,31 @@
+/* A module's code, built for the host and loaded. Each load has variables of its own. */
+#pragma once
+
+#include "sim/api/regions.h"
+#include "sim/host/elf.h"
+#include "sim/host/files.h"
+#include "sim/include/simulator_abi.h"
+
+typedef struct {
+    Span span;
+    const char *symbol;
+} Variable;
+
+typedef struct {
+    void *handle; /* NULL until loaded */
+    uintptr_t base;
+    Bytes file;
+    Elf elf;
+    Span code_and_constants;
+    List variables;      /* the writable ones, by address; */
+    size_t first_shared; /* among them, the __shared__ ones */
+    size_t shared_end;
+} Library;
+
+CUresult library_load(Library *library, const char *recipe);
+void library_unload(Library *library);
+
+/* These take a symbol as NVRTC spells it. A variable that is not there has an empty span. */
+Span library_variable(const Library *library, const char *symbol);
+bool library_kernel(const Library *library, const char *symbol, void **code,
+                    const SimEntry **entry);

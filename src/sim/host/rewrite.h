@@ -1,0 +1,14 @@
+/* Turns preprocessed CUDA into C++, where a macro cannot:
+ *
+ *   __global__ void k(int *p) {     gains a static that says how to call it
+ *   __shared__ T x[8];              becomes a static, set apart by its alignment
+ *   extern __shared__ T x[];        becomes a reference to the dynamic shared memory
+ *   asm("...");                     becomes a call that refuses, if it is ever reached
+ *
+ * Lines keep their numbers. NVRTC has accepted the text, so it is known to be well formed. */
+#pragma once
+
+#include "sim/system.h"
+
+/* False when out of memory. */
+bool rewrite(const char *text, FILE *out);

@@ -1,0 +1,117 @@
+// What NVRTC has built in, for the host's compiler. Every kernel is built after this, so it
+// includes no library header. src/sim/host/rewrite.h deals with __global__, __shared__ and asm.
+#pragma once
+
+#include "simulator_abi.h"
+
+#define __PYCUDAC_SIMULATOR__ 1
+#define __CUDACC__ 1
+#define __CUDACC_RTC__ 1
+#define __CUDA_ARCH__ 900
+#define __CUDA_ARCH_LIST__ 900
+#define __CUDACC_VER_BUILD__ 0
+#define CUDART_VERSION (__CUDACC_VER_MAJOR__ * 1000 + __CUDACC_VER_MINOR__ * 10)
+
+// The toolkit's headers for what is defined here.
+#define __VECTOR_TYPES_H__
+#define __VECTOR_FUNCTIONS_H__
+#define __HOST_DEFINES_H__
+#define __BUILTIN_TYPES_H__
+#define __DEVICE_TYPES_H__
+#define __DEVICE_LAUNCH_PARAMETERS_H__
+#define __CUDA_RUNTIME_H__
+#define __CUDA_RUNTIME_API_H__
+
+#ifdef __clang__
+typedef void __sim_built_by_clang;
+#endif
+
+#define __host__
+#define __device__
+#define __constant__ __attribute__((used))
+#define __managed__ __attribute__((used))
+#define __grid_constant__
+#define __device_builtin__
+#define __forceinline__ inline
+#define __inline_hint__
+#define __noinline__
+#define __launch_bounds__(...)
+#define __maxnreg__(...)
+#define __align__(n) __attribute__((aligned(n)))
+#define __builtin_align__(n) __align__(n)
+#define __builtin_assume(condition) ((void)0)
+// A thread's restricted pointer is not the only way to memory that other threads write.
+#define __restrict__
+#define __restrict
+
+#define NULL __null
+typedef __SIZE_TYPE__ size_t;
+typedef __PTRDIFF_TYPE__ ptrdiff_t;
+typedef long clock_t;
+
+#ifdef NDEBUG
+#define assert(...) ((void)0)
+#else
+#define assert(...) ((__VA_ARGS__) ? (void)0 : pycudac_sim_assert(#__VA_ARGS__, __FILE__, __LINE__))
+#endif
+
+#pragma GCC visibility push(default)
+extern "C" {
+void *memcpy(void *, const void *, size_t);
+void *memset(void *, int, size_t);
+int printf(const char *, ...) __sim_symbol("pycudac_sim_printf");
+void *malloc(size_t) __sim_symbol("pycudac_sim_malloc");
+void free(void *) __sim_symbol("pycudac_sim_free");
+}
+#pragma GCC visibility pop
+
+inline void *operator new(size_t, void *place) noexcept { return place; }
+inline void *operator new[](size_t, void *place) noexcept { return place; }
+inline void *operator new(size_t size) { return malloc(size); }
+inline void *operator new[](size_t size) { return malloc(size); }
+inline void operator delete(void *memory) noexcept { free(memory); }
+inline void operator delete[](void *memory) noexcept { free(memory); }
+inline void operator delete(void *memory, size_t) noexcept { free(memory); }
+inline void operator delete[](void *memory, size_t) noexcept { free(memory); }
+
+// The linker places this after the __shared__ variables, and before all others.
+__attribute__((used, aligned(SIM_SHARED_SPACING / 2))) char __sim_end_of_shared;
+
+struct __sim_dynamic_shared {
+    template <class Array> operator Array &() const { return *(Array *)pycudac_sim_dynamic_shared(); }
+};
+
+template <unsigned... I> struct __sim_indices {};
+template <unsigned N, unsigned... I> struct __sim_count : __sim_count<N - 1, N - 1, I...> {};
+template <unsigned... I> struct __sim_count<0, I...> { typedef __sim_indices<I...> type; };
+
+template <class Indices, class... P> struct __sim_caller;
+template <unsigned... I, class... P> struct __sim_caller<__sim_indices<I...>, P...> {
+    __attribute__((no_sanitize("kernel-address", "alignment"))) static void call(void *kernel, void *const *arguments)
+    {
+        ((void (*)(P...))kernel)(*(P *)arguments[I]...);
+    }
+};
+
+template <class Kernel> struct __sim_entry_of;
+template <class... P> struct __sim_entry_of<void(P...)> {
+    typedef __sim_caller<typename __sim_count<sizeof...(P)>::type, P...> Caller;
+    static constexpr unsigned sizes[] = {sizeof(P)..., 0};
+    static constexpr SimEntry entry = {Caller::call, sizeof...(P), sizes};
+};
+#if __cplusplus < 201703
+template <class... P> constexpr unsigned __sim_entry_of<void(P...)>::sizes[];
+template <class... P> constexpr SimEntry __sim_entry_of<void(P...)>::entry;
+#endif
+
+template <class To, class From> inline To __sim_bits(From value)
+{
+    To bits = To();
+    __builtin_memcpy(&bits, &value, sizeof(From) < sizeof(To) ? sizeof(From) : sizeof(To));
+    return bits;
+}
+
+#include "simulator_vectors.hpp"
+#include "simulator_math.hpp"
+#include "simulator_intrinsics.hpp"
+#include "simulator_threads.hpp"

@@ -1,0 +1,81 @@
+#include "sim/run/fiber.h"
+
+#include <sys/mman.h>
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
+static bool provide_stack(Fiber *fiber)
+{
+    if (!fiber->stack) {
+        char *memory = mmap(NULL, FIBER_GUARD_BYTES + FIBER_STACK_BYTES, PROT_NONE,
+                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        if (memory == MAP_FAILED)
+            return false;
+        if (mprotect(memory + FIBER_GUARD_BYTES, FIBER_STACK_BYTES, PROT_READ | PROT_WRITE) != 0) {
+            munmap(memory, FIBER_GUARD_BYTES + FIBER_STACK_BYTES);
+            return false;
+        }
+        fiber->stack = memory + FIBER_GUARD_BYTES;
+        return true;
+    }
+#ifdef __SANITIZE_ADDRESS__
+    ASAN_UNPOISON_MEMORY_REGION(fiber->stack, FIBER_STACK_BYTES); /* of abandoned frames */
+#endif
+    return true;
+}
+
+#ifdef FIBER_OWN_SWITCH
+
+enum {
+    SAVED_REGISTERS = 6
+};
+
+void switch_stacks(void **save, void *resume);
+__asm__(".text\n"
+        ".type switch_stacks, @function\n"
+        "switch_stacks:\n"
+        "    push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15\n"
+        "    mov %rsp, (%rdi)\n"
+        "    mov %rsi, %rsp\n"
+        "    pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp\n"
+        "    ret\n");
+
+bool fiber_reset(Fiber *fiber, void (*run)(void))
+{
+    static size_t made;
+    if (!provide_stack(fiber))
+        return false;
+    /* Stacks that all start alike would compete for the same cache sets. */
+    size_t stagger = made++ * 448 % 65536;
+    void **top = (void **)(fiber->stack + FIBER_STACK_BYTES - stagger);
+    top[-1] = NULL; /* where `run` would return to */
+    top[-2] = (void *)run;
+    fiber->saved = top - 2 - SAVED_REGISTERS;
+    return true;
+}
+
+void fiber_switch(Fiber *from, Fiber *to)
+{
+    switch_stacks(&from->saved, to->saved);
+}
+
+#else
+
+bool fiber_reset(Fiber *fiber, void (*run)(void))
+{
+    if (!provide_stack(fiber) || getcontext(&fiber->saved) != 0)
+        return false;
+    fiber->saved.uc_stack = (stack_t){.ss_sp = fiber->stack, .ss_size = FIBER_STACK_BYTES};
+    fiber->saved.uc_link = NULL;
+    makecontext(&fiber->saved, run, 0);
+    return true;
+}
+
+void fiber_switch(Fiber *from, Fiber *to)
+{
+    swapcontext(&from->saved, &to->saved);
+}
+
+#endif

@@ -1,0 +1,143 @@
+/* Arithmetic that CUDA has and the C library lacks. */
+#include "sim/system.h"
+
+#include <fenv.h>
+#include <math.h>
+
+#include "sim/include/simulator_abi.h"
+
+enum {
+    HALF_SIGN = 0x8000,
+    HALF_INFINITY = 0x7C00,
+    HALF_NAN = 0x7FFF,
+};
+
+float pycudac_sim_from_half(unsigned short bits)
+{
+    int exponent = bits >> 10 & 31;
+    int fraction = bits & 1023;
+    float magnitude;
+    if (exponent == 31)
+        magnitude = fraction ? NAN : INFINITY;
+    else if (exponent)
+        magnitude = (float)(1024 + fraction) * 0x1p-25F * (float)(1 << exponent);
+    else
+        magnitude = (float)fraction * 0x1p-24F;
+    return bits & HALF_SIGN ? -magnitude : magnitude;
+}
+
+unsigned short pycudac_sim_to_half(double value, SimRounding rounding)
+{
+    if (isnan(value))
+        return HALF_NAN;
+    int sign = signbit(value) ? HALF_SIGN : 0;
+    if (isinf(value))
+        return sign | HALF_INFINITY;
+    double magnitude = fmin(fabs(value), 65535.0);
+    int exponent = magnitude < 0x1p-14 ? -14 : ilogb(magnitude);
+    double steps = ldexp(magnitude, 10 - exponent);
+    if (rounding == SIM_ROUND_NEAREST)
+        steps = rint(steps);
+    else
+        steps = rounding == (sign ? SIM_ROUND_DOWN : SIM_ROUND_UP) ? ceil(steps) : floor(steps);
+    /* The leading bit adds one to the exponent's field, and a carry out of the top is infinity. */
+    return sign | (((exponent + 14) << 10) + (int)steps);
+}
+
+static const int rounding_modes[] = {FE_TONEAREST, FE_TOWARDZERO, FE_UPWARD, FE_DOWNWARD};
+
+/* Volatile, so that the compiler cannot move the arithmetic across the change of mode. */
+static double calculate(char operation, volatile double a, volatile double b, volatile double c)
+{
+    switch (operation) {
+    case '+':
+        return a + b;
+    case '-':
+        return a - b;
+    case '*':
+        return a * b;
+    case '/':
+        return a / b;
+    case 'f':
+        return fma(a, b, c);
+    case 'r':
+        return sqrt(a);
+    default:
+        return a;
+    }
+}
+
+double pycudac_sim_round_double(char operation, SimRounding rounding, double a, double b, double c)
+{
+    fesetround(rounding_modes[rounding]);
+    volatile double result = calculate(operation, a, b, c);
+    fesetround(FE_TONEAREST);
+    return result;
+}
+
+/* Rounding twice in one direction is the same as rounding once. */
+float pycudac_sim_round_float(char operation, SimRounding rounding, double a, double b, double c)
+{
+    fesetround(rounding_modes[rounding]);
+    volatile float result = (float)calculate(operation, a, b, c);
+    fesetround(FE_TONEAREST);
+    return result;
+}
+
+double pycudac_sim_sinpi(double x)
+{
+    double turn = remainder(x, 2.0);
+    if (fabs(turn) > 0.5)
+        turn = copysign(1.0, turn) - turn;
+    return turn == 0.0 ? copysign(0.0, x) : (double)sinl(M_PIl * turn);
+}
+
+double pycudac_sim_cospi(double x)
+{
+    return (double)sinl(M_PIl * (0.5L - fabs(remainder(x, 2.0))));
+}
+
+/* Newton's method on log(erfc), which is concave: from above, it closes in without overshooting. */
+double pycudac_sim_erfcinv(double x)
+{
+    if (!(x > 0.0 && x < 2.0))
+        return x == 0.0 ? INFINITY : x == 2.0 ? -INFINITY : NAN;
+    if (x > 0.5)
+        return x < 1.5 ? pycudac_sim_erfinv(1.0 - x) : -pycudac_sim_erfcinv(2.0 - x);
+    long double root = sqrtl(-logl(x));
+    for (int i = 0; i < 6; i++) {
+        long double tail = erfcl(root);
+        root += logl(tail / x) * tail * expl(root * root) / M_2_SQRTPIl;
+    }
+    return (double)root;
+}
+
+double pycudac_sim_erfinv(double x)
+{
+    if (!(fabs(x) <= 0.5))
+        return copysign(pycudac_sim_erfcinv(1.0 - fabs(x)), x);
+    long double root = x / M_2_SQRTPIl;
+    for (int i = 0; i < 4; i++)
+        root -= (erfl(root) - x) * expl(root * root) / M_2_SQRTPIl;
+    return copysign((double)root, x);
+}
+
+double pycudac_sim_erfcx(double x)
+{
+    if (x < 100.0)
+        return (double)(expl((long double)x * x) * erfcl(x));
+    double step = 0.5 / (x * x); /* the asymptotic series */
+    return M_2_SQRTPI / 2 / x * (1 - step * (1 - 3 * step * (1 - 5 * step * (1 - 7 * step))));
+}
+
+/* The power series, whose terms all have one sign. The order is 0 or 1. */
+double pycudac_sim_bessel_i(int order, double x)
+{
+    long double term = order ? x / 2.0L : 1.0L;
+    long double sum = term;
+    for (int k = 1; fabsl(term) > fabsl(sum) * 1e-20L && isfinite((double)sum); k++) {
+        term *= (long double)x * x / 4 / k / (k + order);
+        sum += term;
+    }
+    return isnan(x) ? x : (double)sum;
+}
