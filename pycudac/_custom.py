@@ -45,7 +45,7 @@ def compile_kernels(
     source = f"""{includes}{labelled("preamble", preamble)}
 typedef {ctype} pycudac_type;
 static_assert(sizeof(pycudac_type) == {dtype.itemsize},
-              "{ctype} must take the {dtype.itemsize} bytes of its dtype; see align=True in np.dtype");
+              "{ctype} must be as large as its dtype; see align=True in np.dtype");
 {kernels}"""
     if options is not None and not isinstance(options, str):
         # The kernels are written in C++17.

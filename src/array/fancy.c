@@ -1,317 +1,250 @@
+/* A key is applied in two steps. With a full slice in place of each axis that an array covers, it
+ * is a basic key and gives a view. The arrays then index that view. */
 #include "array/fancy.h"
 
 #include "array/gather.h"
 #include "array/select.h"
 #include "array/take.h"
 
-enum {
-    MAX_ENTRIES = 2 * MAX_DIMS + 1
-};
-
-typedef enum {
-    ENTRY_INTEGER,
-    ENTRY_SLICE,
-    ENTRY_NEW_AXIS,
-    ENTRY_ELLIPSIS,
-    ENTRY_INDICES,
-    ENTRY_MASK,
-} EntryKind;
-
+/* An array of the key: integers or a mask. */
 typedef struct {
-    EntryKind kind;
-    Py_ssize_t start; /* or the integer */
-    Py_ssize_t stop;
-    Py_ssize_t step;
-    GPUArray *array; /* a reference, or NULL */
-} Entry;
+    GPUArray *array; /* a reference */
+    int axis;        /* the first that it covers in the view; negative after an ellipsis */
+    int source_axis; /* the same in the indexed array, for errors */
+} IndexArray;
 
-/* A subscript, applied to an array. */
 typedef struct {
     Work work;
-    int entry_count;
-    Entry entries[MAX_ENTRIES];
+    GPUArray *view;
+    int count;
+    IndexArray arrays[MAX_INDICES];
+    /* As in NumPy, the indices' axes stand where the arrays and integers do if those are side by
+     * side, and otherwise first. */
+    bool side_by_side;
     Gather gather;
-    Entry *mask; /* the only array in the subscript, if it is a mask that select.c can serve */
+    GPUArray *mask; /* borrowed: the key's only array, if it is a mask that select.c can serve */
     Py_ssize_t mask_strides[MAX_DIMS];
-} Subscript;
+} AdvancedKey;
 
-static int parse_array_entry(Work *work, PyObject *object, Entry *entry)
+static bool is_mask(const IndexArray *entry)
 {
-    entry->array = index_array_from(work, object);
+    return entry->array->dtype == DTYPE_BOOL;
+}
+
+/* A 0-d mask covers a new axis of length 1. */
+static int axes_covered(const IndexArray *entry)
+{
+    return is_mask(entry) ? Py_MAX(entry->array->ndim, 1) : 1;
+}
+
+static bool is_integer(PyObject *entry)
+{
+    /* Arrays of every library have __index__, but they take subscripts too. */
+    return PyArray_IsScalar(entry, Integer) ||
+           (PyIndex_Check(entry) && !PyBool_Check(entry) && !PyMapping_Check(entry));
+}
+
+/* Appends to the basic key what stands in for the array, and counts the axes on both sides. */
+static int add_array(AdvancedKey *key, PyObject *object, PyObject *basic, int *axis,
+                     int *source_axis)
+{
+    if (key->count == MAX_INDICES) {
+        PyErr_Format(PyExc_IndexError, "an index can hold at most %d arrays", MAX_INDICES);
+        return -1;
+    }
+    IndexArray *entry = &key->arrays[key->count];
+    *entry = (IndexArray){index_array_from(&key->work, object), *axis, *source_axis};
     if (!entry->array)
         return -1;
-    entry->kind = entry->array->dtype == DTYPE_BOOL ? ENTRY_MASK : ENTRY_INDICES;
-    return 0;
+    key->count++;
+    bool adds_axis = is_mask(entry) && entry->array->ndim == 0;
+    *axis += axes_covered(entry);
+    *source_axis += adds_axis ? 0 : axes_covered(entry);
+
+    PyObject *stand_in = adds_axis ? Py_NewRef(Py_None) : PySlice_New(NULL, NULL, NULL);
+    int status = stand_in ? 0 : -1;
+    for (int k = 0; status == 0 && k < axes_covered(entry); k++)
+        status = PyList_Append(basic, stand_in);
+    Py_XDECREF(stand_in);
+    return status;
 }
 
-static int parse_entry(Work *work, PyObject *object, Entry *entry)
+/* Collects the arrays, and the rest of the key in `basic`. */
+static int split_key(AdvancedKey *key, PyObject *object, PyObject *basic)
 {
-    if (object == Py_None || object == Py_Ellipsis) {
-        entry->kind = object == Py_None ? ENTRY_NEW_AXIS : ENTRY_ELLIPSIS;
-        return 0;
-    }
-    if (PySlice_Check(object)) {
-        entry->kind = ENTRY_SLICE;
-        return PySlice_Unpack(object, &entry->start, &entry->stop, &entry->step);
-    }
-    /* Arrays of every library have __index__, but they have a length too. */
-    if (PyBool_Check(object) || PyArray_IsScalar(object, Bool) || !PyIndex_Check(object) ||
-        (PyMapping_Check(object) && !PyArray_IsScalar(object, Integer)))
-        return parse_array_entry(work, object, entry);
-    entry->kind = ENTRY_INTEGER;
-    entry->start = PyNumber_AsSsize_t(object, PyExc_IndexError);
-    return entry->start == -1 && PyErr_Occurred() ? -1 : 0;
-}
-
-static int parse_entries(Subscript *subscript, PyObject *key)
-{
-    bool several = PyTuple_Check(key);
-    Py_ssize_t count = several ? PyTuple_GET_SIZE(key) : 1;
-    if (count > MAX_ENTRIES) {
-        PyErr_SetString(PyExc_IndexError, "too many indices for array");
-        return -1;
-    }
-    for (Py_ssize_t i = 0; i < count; i++) {
-        Entry *entry = &subscript->entries[subscript->entry_count++];
-        entry->array = NULL;
-        if (parse_entry(&subscript->work, several ? PyTuple_GET_ITEM(key, i) : key, entry) < 0)
+    bool several = PyTuple_Check(object);
+    int axis = 0;
+    int source_axis = 0;
+    int before_ellipsis = MAX_INDICES;
+    Py_ssize_t last_advanced = -1;
+    for (Py_ssize_t i = 0; i < (several ? PyTuple_GET_SIZE(object) : 1); i++) {
+        PyObject *entry = several ? PyTuple_GET_ITEM(object, i) : object;
+        bool makes_axis = entry == Py_None || PySlice_Check(entry);
+        if (!makes_axis && entry != Py_Ellipsis) {
+            key->side_by_side &= last_advanced < 0 || last_advanced == i - 1;
+            last_advanced = i;
+            if (!is_integer(entry)) {
+                if (add_array(key, entry, basic, &axis, &source_axis) < 0)
+                    return -1;
+                continue;
+            }
+        }
+        if (PyList_Append(basic, entry) < 0)
             return -1;
+        axis += makes_axis;
+        source_axis += entry != Py_None && entry != Py_Ellipsis;
+        before_ellipsis = entry == Py_Ellipsis ? key->count : before_ellipsis;
+    }
+    for (int k = before_ellipsis; k < key->count; k++) {
+        key->arrays[k].axis -= axis;
+        key->arrays[k].source_axis -= source_axis;
     }
     return 0;
 }
 
-static int axes_covered(const Entry *entry)
+static int make_view(AdvancedKey *key, GPUArray *array, PyObject *object)
 {
-    if (entry->kind == ENTRY_MASK)
-        return entry->array->ndim;
-    return entry->kind != ENTRY_NEW_AXIS && entry->kind != ENTRY_ELLIPSIS;
+    PyObject *entries = PyList_New(0);
+    PyObject *basic =
+        entries && split_key(key, object, entries) == 0 ? PyList_AsTuple(entries) : NULL;
+    if (basic && key->count == 0)
+        PyErr_SetString(PyExc_IndexError,
+                        "an index that acts as an integer must not be a sequence");
+    else if (basic)
+        key->view =
+            (GPUArray *)GPUArray_Type->tp_as_mapping->mp_subscript((PyObject *)array, basic);
+    Py_XDECREF(entries);
+    Py_XDECREF(basic);
+    return key->view ? array_touch(&key->work, key->view) : -1;
 }
 
-/* How many axes the entries leave for an ellipsis, or -1. */
-static int count_free_axes(const Subscript *subscript, const GPUArray *array)
+/* Settles where the entry stands, and marks its axes. */
+static int place_array(IndexArray *entry, const GPUArray *view, int source_ndim, uint32_t *covered)
 {
-    int covered = 0;
-    int ellipses = 0;
-    for (int i = 0; i < subscript->entry_count; i++) {
-        covered += axes_covered(&subscript->entries[i]);
-        ellipses += subscript->entries[i].kind == ENTRY_ELLIPSIS;
-    }
-    if (ellipses > 1)
-        PyErr_SetString(PyExc_IndexError, "an index can only have a single ellipsis ('...')");
-    else if (covered > array->ndim)
-        PyErr_Format(PyExc_IndexError,
-                     "too many indices for array: array is %d-dimensional, but %d were indexed",
-                     array->ndim, covered);
-    else
-        return array->ndim - covered;
-    return -1;
-}
-
-static int keep_axes(Remainder *remainder, int first, int count)
-{
-    const GPUArray *array = remainder->array;
-    for (int axis = first; axis < first + count; axis++) {
-        if (remainder_add(remainder, array->shape[axis], array->strides[axis]) < 0)
+    entry->axis += entry->axis < 0 ? view->ndim : 0;
+    entry->source_axis += entry->source_axis < 0 ? source_ndim : 0;
+    for (int k = 0; k < axes_covered(entry); k++) {
+        int axis = entry->axis + k;
+        if (axis < 0 || axis >= view->ndim) {
+            PyErr_SetString(PyExc_IndexError, "an index array changed its shape while in use");
             return -1;
-    }
-    return 0;
-}
-
-static int apply_integer(Remainder *remainder, Py_ssize_t index, int axis)
-{
-    Py_ssize_t extent = remainder->array->shape[axis];
-    if (index < -extent || index >= extent) {
-        PyErr_Format(PyExc_IndexError, "index %zd is out of bounds for axis %d with size %zd",
-                     index, axis, extent);
-        return -1;
-    }
-    remainder->address += (index < 0 ? index + extent : index) * remainder->array->strides[axis];
-    return 0;
-}
-
-static int apply_slice(Remainder *remainder, Entry *slice, int axis)
-{
-    Py_ssize_t stride = remainder->array->strides[axis];
-    Py_ssize_t extent = PySlice_AdjustIndices(remainder->array->shape[axis], &slice->start,
-                                              &slice->stop, slice->step);
-    remainder->address += extent > 0 ? slice->start * stride : 0;
-    return remainder_add(remainder, extent, extent > 1 ? slice->step * stride : 0);
-}
-
-static int check_mask(const GPUArray *array, const GPUArray *mask, int axis)
-{
-    for (int k = 0; k < mask->ndim; k++) {
-        if (mask->shape[k] != array->shape[axis + k]) {
+        }
+        if (is_mask(entry) && entry->array->ndim && entry->array->shape[k] != view->shape[axis]) {
             PyErr_Format(PyExc_IndexError,
                          "boolean index did not match indexed array along axis %d; size of axis is "
                          "%zd but size of corresponding boolean axis is %zd",
-                         axis + k, array->shape[axis + k], mask->shape[k]);
+                         entry->source_axis + k, view->shape[axis], entry->array->shape[k]);
             return -1;
         }
+        *covered |= 1u << axis;
     }
     return 0;
 }
 
-/* Applies everything but the arrays, and notes in each of those the first axis that it covers. As
- * in NumPy, the indices' axes stand where the arrays and integers do if those are side by side, and
- * otherwise first. */
-static int apply_basic_entries(Subscript *subscript, GPUArray *array)
+static int add_indices(AdvancedKey *key, const IndexArray *entry, GPUArray *indices, int k)
 {
-    Remainder *remainder = &subscript->gather.remainder;
-    int free_axes = count_free_axes(subscript, array);
-    int status = free_axes < 0 ? -1 : 0;
-    int axis = 0;
-    int last_advanced = -1;
-    for (int i = 0; status == 0 && i < subscript->entry_count; i++) {
-        Entry *entry = &subscript->entries[i];
-        if (entry->array || entry->kind == ENTRY_INTEGER) {
-            if (last_advanced < 0)
-                remainder->place = remainder->shape.ndim;
-            else if (last_advanced != i - 1)
-                remainder->place = 0;
-            last_advanced = i;
-        }
-        if (entry->kind == ENTRY_INTEGER) {
-            status = apply_integer(remainder, entry->start, axis);
-        } else if (entry->kind == ENTRY_SLICE) {
-            status = apply_slice(remainder, entry, axis);
-        } else if (entry->kind == ENTRY_NEW_AXIS) {
-            status = remainder_add(remainder, 1, 0);
-        } else if (entry->kind == ENTRY_ELLIPSIS) {
-            status = keep_axes(remainder, axis, free_axes);
-            axis += free_axes;
-        } else {
-            entry->start = axis;
-            status = entry->kind == ENTRY_MASK ? check_mask(array, entry->array, axis) : 0;
-        }
-        axis += axes_covered(entry);
-    }
-    return status < 0 ? -1 : keep_axes(remainder, axis, array->ndim - axis);
+    int axis = entry->axis + k;
+    return gather_add(&key->gather,
+                      (IndexedAxis){indices, key->view->shape[axis], key->view->strides[axis],
+                                    entry->source_axis + k});
 }
 
-static int add_indices(Gather *gather, GPUArray *indices, int axis)
+/* A mask stands for its coordinates. */
+static int add_mask(AdvancedKey *key, const IndexArray *entry)
 {
-    const GPUArray *array = gather->remainder.array;
-    return gather_add(gather,
-                      (IndexedAxis){indices, array->shape[axis], array->strides[axis], axis});
-}
-
-/* A mask stands for its coordinates. A 0-d one covers a new axis of length 1. */
-static int add_mask(Work *work, Gather *gather, GPUArray *mask, int axis)
-{
-    GPUArray *shaped =
-        mask->ndim ? (GPUArray *)Py_NewRef(mask) : array_reshaped(work, mask, 1, &(Py_ssize_t){1});
-    PyObject *coordinates = shaped ? select_coordinates(work, shaped) : NULL;
+    GPUArray *mask = entry->array->ndim
+                         ? (GPUArray *)Py_NewRef(entry->array)
+                         : array_reshaped(&key->work, entry->array, 1, &(Py_ssize_t){1});
+    PyObject *coordinates = mask ? select_coordinates(&key->work, mask) : NULL;
     int status = coordinates ? 0 : -1;
-    for (int k = 0; status == 0 && k < PyTuple_GET_SIZE(coordinates); k++) {
-        GPUArray *indices = (GPUArray *)PyTuple_GET_ITEM(coordinates, k);
-        status = mask->ndim ? add_indices(gather, indices, axis + k)
-                            : gather_add(gather, (IndexedAxis){indices, 1, 0, axis});
-    }
-    Py_XDECREF(shaped);
+    for (int k = 0; status == 0 && k < PyTuple_GET_SIZE(coordinates); k++)
+        status = add_indices(key, entry, (GPUArray *)PyTuple_GET_ITEM(coordinates, k), k);
+    Py_XDECREF(mask);
     Py_XDECREF(coordinates);
     return status;
 }
 
-static Entry *find_lone_mask(Subscript *subscript)
+static int apply_arrays(AdvancedKey *key, GPUArray *array)
 {
-    Entry *found = NULL;
-    for (int i = 0; i < subscript->entry_count; i++) {
-        Entry *entry = &subscript->entries[i];
-        if (entry->array && (found || entry->kind != ENTRY_MASK))
-            return NULL;
-        found = entry->array ? entry : found;
-    }
-    const Remainder *remainder = &subscript->gather.remainder;
-    size_t bytes = remainder->array->itemsize;
-    for (int axis = 0; axis < remainder->shape.ndim; axis++)
-        bytes *= remainder->shape.dims[axis];
-    return bytes <= MAX_SELECTED_BYTES ? found : NULL;
-}
-
-static int apply_entries(Subscript *subscript, GPUArray *array)
-{
-    Gather *gather = &subscript->gather;
-    gather_init(gather, array, MODE_RAISE);
-    if (apply_basic_entries(subscript, array) < 0)
-        return -1;
-    subscript->mask = find_lone_mask(subscript);
-    if (subscript->mask) {
-        for (int k = 0; k < subscript->mask->array->ndim; k++)
-            subscript->mask_strides[k] = array->strides[subscript->mask->start + k];
-        return 0;
-    }
-    for (int i = 0; i < subscript->entry_count; i++) {
-        const Entry *entry = &subscript->entries[i];
-        int axis = (int)entry->start;
-        if ((entry->kind == ENTRY_INDICES && add_indices(gather, entry->array, axis) < 0) ||
-            (entry->kind == ENTRY_MASK &&
-             add_mask(&subscript->work, gather, entry->array, axis) < 0))
+    GPUArray *view = key->view;
+    uint32_t covered = 0;
+    for (int k = 0; k < key->count; k++) {
+        if (place_array(&key->arrays[k], view, array->ndim, &covered) < 0)
             return -1;
     }
-    if (gather->count > 0)
+    const IndexArray *first = &key->arrays[0];
+    gather_init(&key->gather, view, MODE_RAISE);
+    Remainder *remainder = &key->gather.remainder;
+    remainder_keep(remainder, ~covered, key->side_by_side ? first->axis : 0);
+
+    size_t bytes = view->itemsize;
+    for (int axis = 0; axis < remainder->shape.ndim; axis++)
+        bytes *= remainder->shape.dims[axis];
+    if (key->count == 1 && is_mask(first) && bytes <= MAX_SELECTED_BYTES) {
+        key->mask = first->array;
+        memcpy(key->mask_strides, view->strides + first->axis,
+               axes_covered(first) * sizeof *view->strides);
         return 0;
-    PyErr_SetString(PyExc_IndexError, "an advanced index needs an array of integers or a mask");
-    return -1;
-}
-
-static int subscript_begin(Subscript *subscript, GPUArray *array)
-{
-    subscript->entry_count = 0;
-    subscript->gather.count = 0;
-    return array_work_begin(&subscript->work, &array, 1, NULL);
-}
-
-static void subscript_end(Subscript *subscript)
-{
-    gather_clear(&subscript->gather);
-    for (int i = 0; i < subscript->entry_count; i++)
-        Py_XDECREF(subscript->entries[i].array);
-    work_end(&subscript->work);
-}
-
-PyObject *fancy_get(GPUArray *array, PyObject *key)
-{
-    Subscript subscript;
-    if (subscript_begin(&subscript, array) < 0)
-        return NULL;
-    Work *work = &subscript.work;
-    GPUArray *result = NULL;
-    /* Parsing ran Python code, which may have changed the array, so it is touched again. */
-    if (parse_entries(&subscript, key) == 0 && array_touch(work, array) == 0 &&
-        apply_entries(&subscript, array) == 0) {
-        result = subscript.mask ? select_read(work, &subscript.gather.remainder,
-                                              subscript.mask->array, subscript.mask_strides)
-                                : gather_read(work, &subscript.gather, NULL);
     }
-    subscript_end(&subscript);
+    for (const IndexArray *entry = first; entry < first + key->count; entry++) {
+        if ((is_mask(entry) ? add_mask(key, entry) : add_indices(key, entry, entry->array, 0)) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int key_begin(AdvancedKey *key, GPUArray *array)
+{
+    key->view = key->mask = NULL;
+    key->count = key->gather.count = 0;
+    key->side_by_side = true;
+    return array_work_begin(&key->work, &array, 1, NULL);
+}
+
+static void key_end(AdvancedKey *key)
+{
+    gather_clear(&key->gather);
+    for (int k = 0; k < key->count; k++)
+        Py_XDECREF(key->arrays[k].array);
+    Py_XDECREF(key->view);
+    work_end(&key->work);
+}
+
+PyObject *fancy_get(GPUArray *array, PyObject *object)
+{
+    AdvancedKey key;
+    if (key_begin(&key, array) < 0)
+        return NULL;
+    GPUArray *result = NULL;
+    if (make_view(&key, array, object) == 0 && apply_arrays(&key, array) == 0)
+        result = key.mask
+                     ? select_read(&key.work, &key.gather.remainder, key.mask, key.mask_strides)
+                     : gather_read(&key.work, &key.gather, NULL);
+    key_end(&key);
     return (PyObject *)result;
 }
 
-static int assign(Subscript *subscript, GPUArray *array, GPUArray *values)
+static int assign(AdvancedKey *key, GPUArray *values)
 {
-    Work *work = &subscript->work;
-    if (array_touch(work, array) < 0 || array_check_writable(array) < 0 ||
-        apply_entries(subscript, array) < 0)
+    if (!key->mask)
+        return gather_write(&key->work, &key->gather, values);
+    GPUArray **mask = &key->arrays[0].array;
+    if (separate_from(&key->work, mask, key->view) < 0)
         return -1;
-    if (!subscript->mask)
-        return gather_write(work, &subscript->gather, values);
-    if (separate_from(work, &subscript->mask->array, array) < 0)
-        return -1;
-    return select_write(work, &subscript->gather.remainder, subscript->mask->array,
-                        subscript->mask_strides, values);
+    return select_write(&key->work, &key->gather.remainder, *mask, key->mask_strides, values);
 }
 
-int fancy_set(GPUArray *array, PyObject *key, PyObject *value)
+int fancy_set(GPUArray *array, PyObject *object, PyObject *value)
 {
-    Subscript subscript;
-    if (subscript_begin(&subscript, array) < 0)
+    AdvancedKey key;
+    if (key_begin(&key, array) < 0)
         return -1;
     GPUArray *values = NULL;
-    if (parse_entries(&subscript, key) == 0)
-        values = values_to_assign(&subscript.work, array, value);
-    int status = values ? assign(&subscript, array, values) : -1;
+    if (make_view(&key, array, object) == 0 && array_check_writable(key.view) == 0 &&
+        apply_arrays(&key, array) == 0)
+        values = values_to_assign(&key.work, key.view, value);
+    int status = values ? assign(&key, values) : -1;
     Py_XDECREF(values);
-    subscript_end(&subscript);
+    key_end(&key);
     return status;
 }

@@ -10,27 +10,25 @@ void remainder_init(Remainder *remainder, GPUArray *array)
     remainder->place = 0;
 }
 
-static int too_many_axes(void)
+void remainder_keep(Remainder *remainder, uint32_t axes, int place)
 {
-    PyErr_Format(PyExc_IndexError, "the result of this index would have more than %d dimensions",
-                 MAX_DIMS);
-    return -1;
-}
-
-int remainder_add(Remainder *remainder, Py_ssize_t extent, Py_ssize_t stride)
-{
-    if (remainder->shape.ndim == MAX_DIMS)
-        return too_many_axes();
-    remainder->strides[remainder->shape.ndim] = stride;
-    remainder->shape.dims[remainder->shape.ndim++] = extent;
-    return 0;
+    const GPUArray *array = remainder->array;
+    for (int axis = 0; axis < array->ndim; axis++) {
+        if (axes >> axis & 1) {
+            remainder->strides[remainder->shape.ndim] = array->strides[axis];
+            remainder->shape.dims[remainder->shape.ndim++] = array->shape[axis];
+        }
+    }
+    remainder->place = place;
 }
 
 int remainder_result_shape(const Remainder *remainder, const Shape *chosen, Shape *result)
 {
     result->ndim = remainder->shape.ndim + chosen->ndim;
-    if (result->ndim > MAX_DIMS)
-        return too_many_axes();
+    if (result->ndim > MAX_DIMS) {
+        PyErr_Format(PyExc_IndexError, "the result would have more than %d dimensions", MAX_DIMS);
+        return -1;
+    }
     for (int axis = 0; axis < remainder->shape.ndim; axis++)
         result->dims[axis + (axis < remainder->place ? 0 : chosen->ndim)] =
             remainder->shape.dims[axis];
@@ -80,7 +78,7 @@ int separate_from(Work *work, GPUArray **array, const GPUArray *target)
 {
     if (!arrays_overlap(*array, target))
         return 0;
-    Py_SETREF(*array, array_copy(work, *array, (*array)->descr, 'K'));
+    Py_SETREF(*array, elementwise_snapshot(work, *array));
     return *array ? 0 : -1;
 }
 

@@ -22,8 +22,8 @@ typedef struct {
 } Remainder;
 
 void remainder_init(Remainder *remainder, GPUArray *array);
-/* Appends an axis, or raises IndexError when there are too many. */
-int remainder_add(Remainder *remainder, Py_ssize_t extent, Py_ssize_t stride);
+/* Keeps the axes whose bits are set, with the indices' axes after the first `place` of them. */
+void remainder_keep(Remainder *remainder, uint32_t axes, int place);
 /* The shape of the result when the indices have the shape `chosen`. */
 int remainder_result_shape(const Remainder *remainder, const Shape *chosen, Shape *result);
 

@@ -92,12 +92,7 @@ static int index_axis(Gather *gather, GPUArray *indices, int axis)
     gather->flat = axis < 0 || array->ndim == 0;
     if (gather->flat)
         return gather_add(gather, (IndexedAxis){.indices = indices, .extent = array->size});
-    for (int other = 0; other < array->ndim; other++) {
-        if (other != axis &&
-            remainder_add(remainder, array->shape[other], array->strides[other]) < 0)
-            return -1;
-    }
-    remainder->place = axis;
+    remainder_keep(remainder, ~(1u << axis), axis);
     return gather_add(gather,
                       (IndexedAxis){indices, array->shape[axis], array->strides[axis], axis});
 }
