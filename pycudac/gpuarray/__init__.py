@@ -18,9 +18,10 @@ from pycudac._core import (
     zeros_like,
 )
 
-from . import _creation, _indexing, _math, _reductions, _shapes
+from . import _creation, _indexing, _linalg, _math, _reductions, _shapes
 from ._creation import *  # noqa: F403
 from ._indexing import *  # noqa: F403
+from ._linalg import *  # noqa: F403
 from ._math import *  # noqa: F403
 from ._reductions import *  # noqa: F403
 from ._shapes import *  # noqa: F403
@@ -46,6 +47,7 @@ __all__ = [
 ]
 __all__ += _creation.__all__
 __all__ += _indexing.__all__
+__all__ += _linalg.__all__
 __all__ += _math.__all__
 __all__ += _reductions.__all__
 __all__ += _shapes.__all__

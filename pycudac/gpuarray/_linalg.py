@@ -1,0 +1,74 @@
+"""Products of arrays. Each is `matmul` or a multiplication, after moving axes."""
+
+from collections.abc import Sequence
+from math import prod
+from operator import index
+from typing import Any
+
+from pycudac._core import GPUArray, matmul
+
+__all__ = ["matmul", "outer", "tensordot"]
+
+
+def _check_arrays(function: str, *arrays: object) -> None:
+    for array in arrays:
+        if not isinstance(array, GPUArray):
+            raise TypeError(
+                f"{function} needs GPUArrays, not {type(array).__name__}. Upload with to_gpu."
+            )
+
+
+def _summed_axes(array: GPUArray, axes: Any) -> list[int]:
+    listed = [index(axis) for axis in axes] if hasattr(axes, "__len__") else [index(axes)]
+    if not all(-array.ndim <= axis < array.ndim for axis in listed):
+        raise IndexError(f"axes {listed} are out of bounds for shape {array.shape}")
+    summed = [axis % array.ndim for axis in listed]
+    if len(set(summed)) < len(summed):
+        raise ValueError(f"axes {listed} name an axis twice")
+    return summed
+
+
+def tensordot(a: GPUArray, b: GPUArray, axes: int | Sequence[Any] = 2) -> GPUArray:
+    """Sums products over the last `axes` axes of `a` and the first of `b`, as NumPy's does.
+
+    `axes` may also be a pair: the axes of `a`, and those of `b` that go with them.
+    """
+    _check_arrays("tensordot", a, b)
+    if not hasattr(axes, "__len__"):
+        axes = range(-index(axes), 0), range(index(axes))
+    of_a, of_b = axes
+    summed_a, summed_b = _summed_axes(a, of_a), _summed_axes(b, of_b)
+    summed = [a.shape[axis] for axis in summed_a]
+    if summed != [b.shape[axis] for axis in summed_b]:
+        raise ValueError(
+            f"shape-mismatch for sum: axes {summed_a} of {a.shape} and {summed_b} of {b.shape}"
+        )
+    kept_a = [axis for axis in range(a.ndim) if axis not in summed_a]
+    kept_b = [axis for axis in range(b.ndim) if axis not in summed_b]
+    rows, columns = [a.shape[axis] for axis in kept_a], [b.shape[axis] for axis in kept_b]
+    left = a.transpose(kept_a + summed_a).reshape(prod(rows), prod(summed))
+    right = b.transpose(summed_b + kept_b).reshape(prod(summed), prod(columns))
+    return matmul(left, right).reshape(rows + columns)
+
+
+def outer(a: GPUArray, b: GPUArray) -> GPUArray:
+    """The matrix of every element of `a` times every element of `b`."""
+    _check_arrays("outer", a, b)
+    return a.reshape(a.size, 1) * b.reshape(1, b.size)
+
+
+def numpy_dot(a: Any, b: Any, out: GPUArray | None = None) -> GPUArray:
+    """What np.dot does with GPUArrays. `gpuarray.dot` is PyCUDA's, which sums over every axis."""
+    result: GPUArray
+    if not getattr(a, "shape", ()) or not getattr(b, "shape", ()):
+        result = a * b
+    elif b.ndim <= 2 or a.ndim == 1:
+        return matmul(a, b, out)
+    else:
+        result = tensordot(a, b, (-1, -2))
+    if out is None:
+        return result
+    if (out.shape, out.dtype) != (result.shape, result.dtype):
+        raise ValueError(f"out must be {result.dtype} with shape {result.shape}")
+    out[...] = result
+    return out

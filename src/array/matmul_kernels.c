@@ -1,0 +1,80 @@
+#include "array/matmul.h"
+
+#include "array/kernel_table.h"
+
+enum {
+    SMALLEST_TILED = 16,       /* rows and columns */
+    TERMS_PER_LANE = 16,       /* below this, sharing a sum costs more than it saves */
+    THREADS_TO_FILL = 1 << 18, /* not the device's own figure, so that every GPU sums alike */
+    WARP_SIZE = 32,
+    MAX_BLOCKS = 1 << 20
+};
+
+typedef struct {
+    DType dtype;
+    int rank;
+    bool tiled;
+} Variant;
+
+static void write_kernel(Text *source, const void *details)
+{
+    const Variant *variant = details;
+    text_format(source,
+                "#include \"matmul.cuh\"\n"
+                "using namespace pycudac;\n"
+                "extern \"C\" __global__ void __launch_bounds__(MATMUL_THREADS)\n"
+                "matmul(MatrixProduct product, Batch<%d> batch, int lanes)\n"
+                "{\n"
+                "    matmul_%s<%s>(product, batch%s);\n"
+                "}\n",
+                variant->rank, variant->tiled ? "tiled" : "narrow", dtype_name(variant->dtype),
+                variant->tiled ? "" : ", lanes");
+}
+
+static const KernelFamily family = {.name = "matmul", .write = write_kernel};
+
+/* How many threads share each element's sum in the narrow kernel. */
+static int choose_lanes(const MatrixProduct *matrices, int64_t size, int itemsize)
+{
+    /* A matrix times a vector is read fastest by a warp along each row. */
+    bool along_rows = matrices->c.columns == 1 && matrices->a.column_stride == itemsize;
+    int lanes = 1;
+    while (lanes < MATMUL_THREADS && (int64_t)lanes * TERMS_PER_LANE < matrices->a.columns &&
+           (size < THREADS_TO_FILL / lanes || (along_rows && lanes < WARP_SIZE)))
+        lanes *= 2;
+    return lanes;
+}
+
+static int64_t parts(int64_t whole, int64_t part)
+{
+    return (whole + part - 1) / part;
+}
+
+int kernels_multiply(Work *work, const Product *product)
+{
+    MatrixProduct matrices = product->matrices;
+    const Matrix *c = &matrices.c;
+    int itemsize = dtype_size(product->dtype);
+    Variant variant = {.dtype = product->dtype,
+                       .rank = product->batch.rank,
+                       .tiled = c->rows >= SMALLEST_TILED && c->columns >= SMALLEST_TILED};
+    /* Wrapping gives the same bits with either sign, and is defined only without one. */
+    if (dtype_kind(variant.dtype) == KIND_INT)
+        variant.dtype = dtype_from_kind(KIND_UINT, (size_t)itemsize);
+    KernelKey key = {.family = &family,
+                     .variant = {variant.dtype, (uint64_t)variant.rank << 1 | variant.tiled}};
+    CUfunction kernel = kernel_find(work->context, &key, &variant);
+    if (!kernel)
+        return -1;
+
+    int64_t size = matrices.batch_size * c->rows * c->columns;
+    int lanes = choose_lanes(&matrices, size, itemsize);
+    int64_t blocks = variant.tiled ? matrices.batch_size * parts(c->rows, MATMUL_TILE) *
+                                         parts(c->columns, MATMUL_TILE)
+                                   : parts(size, MATMUL_THREADS / lanes);
+    LaunchShape shape = {.grid = {(unsigned)Py_MIN(blocks, MAX_BLOCKS), 1, 1},
+                         .block = {MATMUL_THREADS, 1, 1}};
+    PackedLayout batch;
+    axes_pack(&product->batch, 0, true, &batch);
+    return work_launch(work, kernel, family.name, &shape, (void *[]){&matrices, &batch, &lanes});
+}

@@ -1,0 +1,23 @@
+/* c = a @ b, for each of a batch of matrices. Shared by matmul.cuh and the host. */
+#pragma once
+
+/* The first matrix of a batch. Strides are in bytes. */
+typedef struct {
+    unsigned long long address;
+    long long rows;
+    long long columns;
+    long long row_stride;
+    long long column_stride;
+} Matrix;
+
+typedef struct {
+    Matrix a;
+    Matrix b;
+    Matrix c;
+    long long batch_size;
+} MatrixProduct;
+
+enum {
+    MATMUL_THREADS = 256,
+    MATMUL_TILE = 64 /* the side of the part of c that a block of the tiled kernel computes */
+};
