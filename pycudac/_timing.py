@@ -45,7 +45,7 @@ class Timing(NamedTuple):
 def _time_round(fn: Callable[[], object], calls: int) -> tuple[float, float]:
     """Seconds for one call: until the GPU had finished, and until the call had returned."""
     start, end = _core.Event(), _core.Event()
-    start.record()
+    start.record().synchronize()
     began = perf_counter()
     for _ in range(calls):
         fn()

@@ -34,7 +34,7 @@ enum {
     X(ModuleUnload, 2000)                                                                          \
     X(ModuleGetFunction, 2000)                                                                     \
     X(LaunchKernel, 4000)                                                                          \
-    X(StreamCreate, 2000)                                                                          \
+    X(StreamCreateWithPriority, 5050)                                                              \
     X(StreamDestroy, 4000)                                                                         \
     X(StreamBeginCapture, 10010)                                                                   \
     X(StreamEndCapture, 10000)                                                                     \
@@ -206,7 +206,7 @@ int floor_record(CUfunction function, size_t blocks, void **arguments, size_t la
 {
     CUstream stream;
     CUgraph graph;
-    RETURN_ON_FAILURE(driver.StreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+    RETURN_ON_FAILURE(driver.StreamCreateWithPriority(&stream, CU_STREAM_NON_BLOCKING, 0));
     RETURN_ON_FAILURE(driver.StreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED));
     RETURN_ON_FAILURE(floor_launch(function, blocks, arguments, stream, launches));
     RETURN_ON_FAILURE(driver.StreamEndCapture(stream, &graph));

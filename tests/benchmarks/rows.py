@@ -7,7 +7,7 @@ from math import isqrt, prod
 import numpy as np
 import programs
 from programs import NUMPY
-from targets import BEST_PEER, COPY_ROW, FLOOR, OURS, AtMost, Bandwidth, Faster, Under
+from targets import BEST_PEER, COPY_ROW, FLOOR, OURS, PEERS, AtMost, Bandwidth, Faster, Under
 
 SMALL = 1024
 GRAPH_KERNELS = 100
@@ -148,7 +148,9 @@ def elementwise_rows(scale):
 
     def row(name, title, work, expected, share, traffic, shape=line, **more):
         targets = (Bandwidth(share, bytes_per_element=traffic), LEVEL_WITH_PEERS)
-        return Row(name, title, work, shape, expected, targets, **more)
+        # The floor's kernels are for float32.
+        libraries = (OURS, *PEERS) if "dtype" in more else None
+        return Row(name, title, work, shape, expected, targets, libraries=libraries, **more)
 
     def shifted(a, b, at):
         return a[1:][at] + b[1:][at]
