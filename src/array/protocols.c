@@ -163,7 +163,37 @@ static PyObject *array_function(PyObject *self, PyObject *args)
                        types, arguments, keywords);
 }
 
+static PyObject *call_texture_function(const char *name, PyObject *array, PyObject *args,
+                                       PyObject *kwargs)
+{
+    PyObject *module = PyImport_ImportModule("pycudac._texture_references");
+    PyObject *function = module ? PyObject_GetAttrString(module, name) : NULL;
+    PyObject *method = function ? PyMethod_New(function, array) : NULL;
+    PyObject *result = method ? PyObject_Call(method, args, kwargs) : NULL;
+    Py_XDECREF(method);
+    Py_XDECREF(function);
+    Py_XDECREF(module);
+    return result;
+}
+
+static PyObject *bind_to_texref(PyObject *self, PyObject *args, PyObject *kwargs)
+{
+    return call_texture_function("bind_to_texref", self, args, kwargs);
+}
+
+static PyObject *bind_to_texref_ext(PyObject *self, PyObject *args, PyObject *kwargs)
+{
+    return call_texture_function("bind_to_texref_ext", self, args, kwargs);
+}
+
 static PyMethodDef methods[] = {
+    {"bind_to_texref", AS_METHOD(bind_to_texref), METH_VARARGS | METH_KEYWORDS,
+     "bind_to_texref($self, /, texref, allow_offset=False)\n--\n\n"
+     "Binds the array to a texture reference. Returns the texture's index of its first element."},
+    {"bind_to_texref_ext", AS_METHOD(bind_to_texref_ext), METH_VARARGS | METH_KEYWORDS,
+     "bind_to_texref_ext($self, /, texref, channels=1, allow_double_hack=False, "
+     "allow_complex_hack=False, allow_offset=False)\n--\n\n"
+     "Like bind_to_texref, and sets the texture's format from the dtype."},
     {"item", item, METH_VARARGS,
      "item($self, /, *index)\n--\n\n"
      "One element as a Python scalar: the only one, or the one at a flat or a full index."},

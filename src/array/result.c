@@ -196,28 +196,8 @@ GPUArray *array_new_like(Work *work, GPUArray *parent, PyArray_Descr *descr)
     return array_new_result(work, parent, &layout);
 }
 
-static PyObject *allocate_from_pool(PyObject *Py_UNUSED(module), PyObject *argument)
-{
-    size_t size;
-    Work work;
-    if (parse_size(argument, "size", &size) < 0 || work_begin(&work, NULL, NULL) < 0)
-        return NULL;
-    Allocation *memory = allocation_from_pool(&work, Py_MAX(size, 1));
-    work_end(&work);
-    return (PyObject *)memory;
-}
-
-static PyMethodDef functions[] = {
-    {"_allocate_from_pool", allocate_from_pool, METH_O,
-     "_allocate_from_pool($module, size, /)\n--\n\n"
-     "The default allocator of arrays: `size` bytes from the current context's pool."},
-    {NULL},
-};
-
 int result_setup(PyObject *module)
 {
-    if (PyModule_AddFunctions(module, functions) < 0)
-        return -1;
-    pool_allocator = PyObject_GetAttrString(module, functions[0].ml_name);
+    pool_allocator = PyObject_GetAttrString(module, "_pool_allocate");
     return pool_allocator ? 0 : -1;
 }
