@@ -16,12 +16,11 @@ import numpy as np
 
 from pycudac import gpuarray
 from pycudac._core import GPUArray
+from pycudac.gpuarray._linalg import numpy_dot
 
 Function = Callable[..., Any]
 
 _ALIASES = {"amax": "max", "amin": "min", "around": "round", "asanyarray": "asarray"}
-# These mean something else in PyCUDA.
-_OTHER_MEANING = {"dot"}
 # These read nothing but shapes and dtypes.
 _METADATA_ONLY = {
     *("can_cast", "common_type", "iscomplexobj", "isrealobj", "ndim", "result_type"),
@@ -36,7 +35,8 @@ _PARAMETER_NAMES = {
 }
 _WITHOUT_EFFECT = ("subok", "like", "device")
 
-_numpy_only: dict[str, Function] = {}
+# gpuarray.dot keeps the meaning that it has in PyCUDA.
+_numpy_only: dict[str, Function] = {"dot": numpy_dot}
 
 
 def _numpy_function(function: Function) -> Function:
@@ -93,7 +93,7 @@ def _implementation(function: Function) -> Function | None:
     name = _ALIASES.get(name, name)
     if name in _numpy_only:
         return _numpy_only[name]
-    if name in gpuarray.__all__ and name not in _OTHER_MEANING:
+    if name in gpuarray.__all__:
         return getattr(gpuarray, name)  # type: ignore[no-any-return]
     return None
 

@@ -117,7 +117,9 @@ def test_asynchronous_copies():
     del source
     results = [device.get_async(stream), other.get_async(stream), device.T[::2].get_async(stream)]
     stream.synchronize()
-    assert [r.tolist() for r in results] == [e.tolist() for e in (expected, expected, expected.T[::2])]
+    assert [r.tolist() for r in results] == [
+        e.tolist() for e in (expected, expected, expected.T[::2])
+    ]
     assert isinstance(device.get(pagelocked=True).base.get_device_pointer(), int)
 
 
@@ -130,7 +132,7 @@ def test_assignment_with_broadcasting(data):
     host[...] = value
     device[...] = data.draw(st.sampled_from([value, device_value]))
     assert_same(device, host)
-    assert_same(device.base, host.base if host.base.shape == device.base.shape else device.base.get())
+    assert np.array_equal(device.base.get().ravel(), host.base.ravel())
 
 
 @seeded(200)

@@ -11,7 +11,9 @@ from pycudac.gpuarray import GPUArray, vec
 
 
 @pytest.mark.parametrize(
-    "shape", [5, np.int32(5), np.array(5), (), [2, 3], np.array([2, 3]), (0, 3), (1,) * 32], ids=repr
+    "shape",
+    [5, np.int32(5), np.array(5), (), [2, 3], np.array([2, 3]), (0, 3), (1,) * 32],
+    ids=repr,
 )
 @pytest.mark.parametrize("order", "CF")
 def test_shapes(shape, order):
@@ -95,7 +97,9 @@ def test_like(arrays, order, dtype, from_host):
     assert_same_layout(gpuarray.empty_like(model, dtype, order), np.empty_like(host, dtype, order))
     assert_same(gpuarray.zeros_like(model, dtype, order), np.zeros_like(host, dtype))
     assert_same(gpuarray.ones_like(model, dtype, order), np.ones_like(host, dtype))
-    assert_same(gpuarray.full_like(model, 3, dtype, shape=(2, 1)), np.full((2, 1), 3, dtype or "i4"))
+    assert_same(
+        gpuarray.full_like(model, 3, dtype, shape=(2, 1)), np.full((2, 1), 3, dtype or "i4")
+    )
 
 
 def test_vector_types():
