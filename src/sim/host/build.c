@@ -75,11 +75,15 @@ static void add_words(Command *command, const char *words)
 static CUresult explain_failure(const char *compiler, const char *folder)
 {
     Bytes log = file_read(path_join(folder, "log").text);
+    if (log.data && strstr(log.data, "/cub/")) {
+        free(log.data);
+        return refuse("CUB, which is written in inline PTX");
+    }
     char errors[DETAIL_CAPACITY / 2] = "";
     size_t length = 0;
     for (char *rest = log.data; rest && length < sizeof errors;) {
         const char *line = strsep(&rest, "\n");
-        if (strstr(line, "error") || strstr(line, "ld:"))
+        if (strstr(line, "error: ") || strstr(line, "ld:"))
             length += snprintf(errors + length, sizeof errors - length, "\n%s", line);
     }
     free(log.data);

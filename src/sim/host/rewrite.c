@@ -149,10 +149,19 @@ static void mark_assembly(Token *keyword)
         open++;
     if (!open->start)
         return;
-    bool is_empty = is(open + 1, "\"\"") && is_one_of(open + 2, ":)");
-    erase(keyword, step_over(open));
-    keyword->instead = is_empty ? "__asm__ __volatile__(\"\" ::: \"memory\")"
-                                : "pycudac_sim_refuse(\"inline PTX\")";
+    Token *close = step_over(open) - 1;
+    erase(keyword, open);
+    Token *token = open + 1;
+    while (token < close && !is(token, ":"))
+        token++;
+    bool is_empty = token == open + 2 && is(open + 1, "\"\"");
+    keyword->instead = is_empty ? "__sim_empty_assembly" : "__sim_assembly";
+    for (; token < close; token = step_over(token)) {
+        if (is(token, "("))
+            token->before = ", ";
+        else
+            erase(token, step_over(token));
+    }
 }
 
 /* A default argument may not appear in a function type, so those are left out. */
@@ -201,7 +210,7 @@ bool rewrite(const char *text, FILE *out)
             mark_shared(token);
         else if (is(token, "asm") || is(token, "__asm") || is(token, "__asm__"))
             mark_assembly(token);
-        else if (is(token, "__sim_symbol"))
+        else if (is(token, "__sim_asm"))
             token->instead = "__asm__";
     }
     const char *written = text;

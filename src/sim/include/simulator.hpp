@@ -23,8 +23,15 @@
 #define __CUDA_RUNTIME_API_H__
 
 #ifdef __clang__
+#define __SIM_CLANG
 typedef void __sim_built_by_clang;
 #endif
+// Or the toolkit's headers would look for the host's standard library.
+#undef __clang__
+#undef __GNUC__
+// CCCL would otherwise include the headers of number formats that are not simulated.
+#define CCCL_DISABLE_FP16_SUPPORT
+#define CCCL_DISABLE_FLOAT128_SUPPORT
 
 #define __host__
 #define __device__
@@ -39,6 +46,8 @@ typedef void __sim_built_by_clang;
 #define __maxnreg__(...)
 #define __align__(n) __attribute__((aligned(n)))
 #define __builtin_align__(n) __align__(n)
+#define __NV_SILENCE_DEPRECATION_BEGIN
+#define __NV_SILENCE_DEPRECATION_END
 #define __builtin_assume(condition) ((void)0)
 // A thread's restricted pointer is not the only way to memory that other threads write.
 #define __restrict__
@@ -59,35 +68,77 @@ typedef long clock_t;
 extern "C" {
 void *memcpy(void *, const void *, size_t);
 void *memset(void *, int, size_t);
-int printf(const char *, ...) __sim_symbol("pycudac_sim_printf");
-void *malloc(size_t) __sim_symbol("pycudac_sim_malloc");
-void free(void *) __sim_symbol("pycudac_sim_free");
+int printf(const char *, ...) __sim_asm("pycudac_sim_printf");
+void *malloc(size_t) __sim_asm("pycudac_sim_malloc");
+void free(void *) __sim_asm("pycudac_sim_free");
 }
 #pragma GCC visibility pop
 
-inline void *operator new(size_t, void *place) noexcept { return place; }
-inline void *operator new[](size_t, void *place) noexcept { return place; }
-inline void *operator new(size_t size) { return malloc(size); }
-inline void *operator new[](size_t size) { return malloc(size); }
-inline void operator delete(void *memory) noexcept { free(memory); }
-inline void operator delete[](void *memory) noexcept { free(memory); }
-inline void operator delete(void *memory, size_t) noexcept { free(memory); }
-inline void operator delete[](void *memory, size_t) noexcept { free(memory); }
+inline void *operator new(size_t, void *place) noexcept
+{
+    return place;
+}
+inline void *operator new[](size_t, void *place) noexcept
+{
+    return place;
+}
+inline void *operator new(size_t size)
+{
+    return malloc(size);
+}
+inline void *operator new[](size_t size)
+{
+    return malloc(size);
+}
+inline void operator delete(void *memory) noexcept
+{
+    free(memory);
+}
+inline void operator delete[](void *memory) noexcept
+{
+    free(memory);
+}
+inline void operator delete(void *memory, size_t) noexcept
+{
+    free(memory);
+}
+inline void operator delete[](void *memory, size_t) noexcept
+{
+    free(memory);
+}
 
 // The linker places this after the __shared__ variables, and before all others.
 __attribute__((used, aligned(SIM_SHARED_SPACING / 2))) char __sim_end_of_shared;
 
 struct __sim_dynamic_shared {
-    template <class Array> operator Array &() const { return *(Array *)pycudac_sim_dynamic_shared(); }
+    template <class Array> operator Array &() const
+    {
+        return *(Array *)pycudac_sim_dynamic_shared();
+    }
 };
 
-template <unsigned... I> struct __sim_indices {};
-template <unsigned N, unsigned... I> struct __sim_count : __sim_count<N - 1, N - 1, I...> {};
-template <unsigned... I> struct __sim_count<0, I...> { typedef __sim_indices<I...> type; };
+// What an asm statement becomes: its text, then its operands.
+template <class... Operands> void __sim_assembly(const char *, Operands...)
+{
+    pycudac_sim_refuse("inline PTX");
+}
+template <class... Operands> void __sim_empty_assembly(const char *, Operands...)
+{
+    __sim_asm volatile("" ::: "memory");
+}
+
+template <unsigned... I> struct __sim_indices {
+};
+template <unsigned N, unsigned... I> struct __sim_count : __sim_count<N - 1, N - 1, I...> {
+};
+template <unsigned... I> struct __sim_count<0, I...> {
+    typedef __sim_indices<I...> type;
+};
 
 template <class Indices, class... P> struct __sim_caller;
 template <unsigned... I, class... P> struct __sim_caller<__sim_indices<I...>, P...> {
-    __attribute__((no_sanitize("kernel-address", "alignment"))) static void call(void *kernel, void *const *arguments)
+    __attribute__((no_sanitize("kernel-address", "alignment"))) static void
+    call(void *kernel, void *const *arguments)
     {
         ((void (*)(P...))kernel)(*(P *)arguments[I]...);
     }
@@ -111,6 +162,7 @@ template <class To, class From> inline To __sim_bits(From value)
     return bits;
 }
 
+#include "simulator_std.hpp"
 #include "simulator_vectors.hpp"
 #include "simulator_math.hpp"
 #include "simulator_intrinsics.hpp"

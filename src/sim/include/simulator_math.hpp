@@ -5,11 +5,16 @@
 #define __SIM_LIBM(Result, ResultF, name, parameters, parameters_f, arguments)                     \
     extern "C" Result name parameters noexcept;                                                    \
     extern "C" ResultF name##f parameters_f noexcept;                                              \
-    inline ResultF name parameters_f { return name##f arguments; }
+    inline ResultF name parameters_f                                                               \
+    {                                                                                              \
+        return name##f arguments;                                                                  \
+    }
 #define __SIM_LIBM1(name) __SIM_LIBM(double, float, name, (double x), (float x), (x))
-#define __SIM_LIBM2(name) __SIM_LIBM(double, float, name, (double x, double y), (float x, float y), (x, y))
+#define __SIM_LIBM2(name)                                                                          \
+    __SIM_LIBM(double, float, name, (double x, double y), (float x, float y), (x, y))
 #define __SIM_LIBM_TO(Integer, name) __SIM_LIBM(Integer, Integer, name, (double x), (float x), (x))
-#define __SIM_LIBM_WITH(Other, name) __SIM_LIBM(double, float, name, (double x, Other y), (float x, Other y), (x, y))
+#define __SIM_LIBM_WITH(Other, name)                                                               \
+    __SIM_LIBM(double, float, name, (double x, Other y), (float x, Other y), (x, y))
 
 #pragma GCC visibility push(default)
 __SIM_LIBM1(acos)
@@ -70,17 +75,28 @@ __SIM_LIBM_WITH(int *, frexp)
 __SIM_LIBM(double, float, modf, (double x, double *y), (float x, float *y), (x, y))
 __SIM_LIBM(double, float, jn, (int n, double x), (int n, float x), (n, x))
 __SIM_LIBM(double, float, yn, (int n, double x), (int n, float x), (n, x))
-__SIM_LIBM(double, float, fma, (double x, double y, double z), (float x, float y, float z), (x, y, z))
-__SIM_LIBM(double, float, remquo, (double x, double y, int *q), (float x, float y, int *q), (x, y, q))
+__SIM_LIBM(double, float, fma, (double x, double y, double z), (float x, float y, float z),
+           (x, y, z))
+__SIM_LIBM(double, float, remquo, (double x, double y, int *q), (float x, float y, int *q),
+           (x, y, q))
 extern "C" double nan(const char *) noexcept;
 extern "C" float nanf(const char *) noexcept;
 #pragma GCC visibility pop
 
 // The rest are computed in double, and rounded for float.
 #define __SIM_OWN(name, parameters, parameters_f, value)                                           \
-    inline double name parameters { return value; }                                                \
-    inline float name##f parameters_f { return value; }                                            \
-    inline float name parameters_f { return value; }
+    inline double name parameters                                                                  \
+    {                                                                                              \
+        return value;                                                                              \
+    }                                                                                              \
+    inline float name##f parameters_f                                                              \
+    {                                                                                              \
+        return value;                                                                              \
+    }                                                                                              \
+    inline float name parameters_f                                                                 \
+    {                                                                                              \
+        return value;                                                                              \
+    }
 #define __SIM_OWN1(name, value) __SIM_OWN(name, (double x), (float x), value)
 #define __SIM_OWN2(name, value) __SIM_OWN(name, (double x, double y), (float x, float y), value)
 
@@ -100,20 +116,57 @@ __SIM_OWN1(normcdfinv, -1.41421356237309504880 * pycudac_sim_erfcinv(2.0 * x))
 __SIM_OWN1(cyl_bessel_i0, pycudac_sim_bessel_i(0, x))
 __SIM_OWN1(cyl_bessel_i1, pycudac_sim_bessel_i(1, x))
 
-inline double norm3d(double a, double b, double c) { return hypot(hypot(a, b), c); }
-inline double norm4d(double a, double b, double c, double d) { return hypot(norm3d(a, b, c), d); }
-inline double rnorm3d(double a, double b, double c) { return 1 / norm3d(a, b, c); }
-inline double rnorm4d(double a, double b, double c, double d) { return 1 / norm4d(a, b, c, d); }
-inline float norm3df(float a, float b, float c) { return norm3d(a, b, c); }
-inline float norm4df(float a, float b, float c, float d) { return norm4d(a, b, c, d); }
-inline float rnorm3df(float a, float b, float c) { return rnorm3d(a, b, c); }
-inline float rnorm4df(float a, float b, float c, float d) { return rnorm4d(a, b, c, d); }
-inline float fdividef(float x, float y) { return x / y; }
-inline float pow(float x, int y) { return pow((double)x, (double)y); }
-inline double pow(double x, int y) { return pow(x, (double)y); }
+inline double norm3d(double a, double b, double c)
+{
+    return hypot(hypot(a, b), c);
+}
+inline double norm4d(double a, double b, double c, double d)
+{
+    return hypot(norm3d(a, b, c), d);
+}
+inline double rnorm3d(double a, double b, double c)
+{
+    return 1 / norm3d(a, b, c);
+}
+inline double rnorm4d(double a, double b, double c, double d)
+{
+    return 1 / norm4d(a, b, c, d);
+}
+inline float norm3df(float a, float b, float c)
+{
+    return norm3d(a, b, c);
+}
+inline float norm4df(float a, float b, float c, float d)
+{
+    return norm4d(a, b, c, d);
+}
+inline float rnorm3df(float a, float b, float c)
+{
+    return rnorm3d(a, b, c);
+}
+inline float rnorm4df(float a, float b, float c, float d)
+{
+    return rnorm4d(a, b, c, d);
+}
+inline float fdividef(float x, float y)
+{
+    return x / y;
+}
+inline float pow(float x, int y)
+{
+    return pow((double)x, (double)y);
+}
+inline double pow(double x, int y)
+{
+    return pow(x, (double)y);
+}
 
 #define __SIM_SINCOS(name, T, sine, cosine)                                                        \
-    inline void name(T x, T *s, T *c) { *s = sine(x); *c = cosine(x); }
+    inline void name(T x, T *s, T *c)                                                              \
+    {                                                                                              \
+        *s = sine(x);                                                                              \
+        *c = cosine(x);                                                                            \
+    }
 __SIM_SINCOS(sincos, double, sin, cos)
 __SIM_SINCOS(sincos, float, sin, cos)
 __SIM_SINCOS(sincosf, float, sin, cos)
@@ -122,31 +175,70 @@ __SIM_SINCOS(sincospi, float, sinpi, cospi)
 __SIM_SINCOS(sincospif, float, sinpi, cospi)
 
 #define __SIM_PREDICATE(name, builtin)                                                             \
-    inline int name(float x) { return builtin(x) != 0; }                                           \
-    inline int name(double x) { return builtin(x) != 0; }
+    inline int name(float x)                                                                       \
+    {                                                                                              \
+        return builtin(x) != 0;                                                                    \
+    }                                                                                              \
+    inline int name(double x)                                                                      \
+    {                                                                                              \
+        return builtin(x) != 0;                                                                    \
+    }
 __SIM_PREDICATE(isnan, __builtin_isnan)
 __SIM_PREDICATE(isinf, __builtin_isinf)
 __SIM_PREDICATE(isfinite, __builtin_isfinite)
 __SIM_PREDICATE(signbit, __builtin_signbit)
 
-inline int abs(int x) { return x < 0 ? -x : x; }
-inline long abs(long x) { return x < 0 ? -x : x; }
-inline long long abs(long long x) { return x < 0 ? -x : x; }
-inline float abs(float x) { return fabs(x); }
-inline double abs(double x) { return fabs(x); }
-inline long labs(long x) { return abs(x); }
-inline long long llabs(long long x) { return abs(x); }
+inline int abs(int x)
+{
+    return x < 0 ? -x : x;
+}
+inline long abs(long x)
+{
+    return x < 0 ? -x : x;
+}
+inline long long abs(long long x)
+{
+    return x < 0 ? -x : x;
+}
+inline float abs(float x)
+{
+    return fabs(x);
+}
+inline double abs(double x)
+{
+    return fabs(x);
+}
+inline long labs(long x)
+{
+    return abs(x);
+}
+inline long long llabs(long long x)
+{
+    return abs(x);
+}
 
 #define __SIM_MIN_MAX(prefix, Result, A, B)                                                        \
-    inline Result prefix##min(A a, B b) { return (Result)a < (Result)b ? a : b; }                  \
-    inline Result prefix##max(A a, B b) { return (Result)a > (Result)b ? a : b; }
+    inline Result prefix##min(A a, B b)                                                            \
+    {                                                                                              \
+        return (Result)a < (Result)b ? a : b;                                                      \
+    }                                                                                              \
+    inline Result prefix##max(A a, B b)                                                            \
+    {                                                                                              \
+        return (Result)a > (Result)b ? a : b;                                                      \
+    }
 #define __SIM_INTEGER_MIN_MAX(T)                                                                   \
     __SIM_MIN_MAX(, T, T, T)                                                                       \
     __SIM_MIN_MAX(, unsigned T, unsigned T, unsigned T)                                            \
     __SIM_MIN_MAX(, unsigned T, T, unsigned T) __SIM_MIN_MAX(, unsigned T, unsigned T, T)
 #define __SIM_FLOAT_MIN_MAX(Result, A, B)                                                          \
-    inline Result min(A a, B b) { return fmin((Result)a, (Result)b); }                             \
-    inline Result max(A a, B b) { return fmax((Result)a, (Result)b); }
+    inline Result min(A a, B b)                                                                    \
+    {                                                                                              \
+        return fmin((Result)a, (Result)b);                                                         \
+    }                                                                                              \
+    inline Result max(A a, B b)                                                                    \
+    {                                                                                              \
+        return fmax((Result)a, (Result)b);                                                         \
+    }
 __SIM_INTEGER_MIN_MAX(int)
 __SIM_INTEGER_MIN_MAX(long)
 __SIM_INTEGER_MIN_MAX(long long)

@@ -2,16 +2,40 @@
 #pragma once
 
 #define __SIM_VECTOR4(Name, T, alignment)                                                          \
-    struct __align__(alignment) Name { T x, y, z, w; };                                            \
-    inline Name make_##Name(T x, T y, T z, T w) { return {x, y, z, w}; }
+    struct __align__(alignment) Name                                                               \
+    {                                                                                              \
+        T x, y, z, w;                                                                              \
+    };                                                                                             \
+    inline Name make_##Name(T x, T y, T z, T w)                                                    \
+    {                                                                                              \
+        return {x, y, z, w};                                                                       \
+    }
 
 #define __SIM_VECTORS(name, T)                                                                     \
-    struct name##1 { T x; };                                                                       \
-    struct __align__(2 * sizeof(T)) name##2 { T x, y; };                                           \
-    struct name##3 { T x, y, z; };                                                                 \
-    inline name##1 make_##name##1(T x) { return {x}; }                                             \
-    inline name##2 make_##name##2(T x, T y) { return {x, y}; }                                     \
-    inline name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; }                             \
+    struct name##1                                                                                 \
+    {                                                                                              \
+        T x;                                                                                       \
+    };                                                                                             \
+    struct __align__(2 * sizeof(T)) name##2                                                        \
+    {                                                                                              \
+        T x, y;                                                                                    \
+    };                                                                                             \
+    struct name##3                                                                                 \
+    {                                                                                              \
+        T x, y, z;                                                                                 \
+    };                                                                                             \
+    inline name##1 make_##name##1(T x)                                                             \
+    {                                                                                              \
+        return {x};                                                                                \
+    }                                                                                              \
+    inline name##2 make_##name##2(T x, T y)                                                        \
+    {                                                                                              \
+        return {x, y};                                                                             \
+    }                                                                                              \
+    inline name##3 make_##name##3(T x, T y, T z)                                                   \
+    {                                                                                              \
+        return {x, y, z};                                                                          \
+    }                                                                                              \
     __SIM_VECTOR4(name##4, T, sizeof(T) < 4 ? 4 * sizeof(T) : 16)
 
 #if __CUDACC_VER_MAJOR__ >= 13
@@ -36,22 +60,46 @@ __SIM_WIDE_VECTORS(double, double)
 
 struct dim3 {
     unsigned x, y, z;
-    constexpr dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z) {}
-    constexpr dim3(uint3 v) : x(v.x), y(v.y), z(v.z) {}
-    constexpr operator uint3() const { return {x, y, z}; }
+    constexpr dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z)
+    {
+    }
+    constexpr dim3(uint3 v) : x(v.x), y(v.y), z(v.z)
+    {
+    }
+    constexpr operator uint3() const
+    {
+        return {x, y, z};
+    }
 };
 
 // Kernels may take textures and surfaces, but not read them.
 typedef unsigned long long cudaTextureObject_t;
 typedef unsigned long long cudaSurfaceObject_t;
-enum cudaTextureReadMode { cudaReadModeElementType, cudaReadModeNormalizedFloat };
-enum cudaSurfaceBoundaryMode { cudaBoundaryModeZero, cudaBoundaryModeClamp, cudaBoundaryModeTrap };
+enum cudaTextureReadMode {
+    cudaReadModeElementType,
+    cudaReadModeNormalizedFloat
+};
+enum cudaSurfaceBoundaryMode {
+    cudaBoundaryModeZero,
+    cudaBoundaryModeClamp,
+    cudaBoundaryModeTrap
+};
 
 #define __SIM_REFUSED_FETCH(name, feature)                                                         \
-    template <class T, class... A> T name(unsigned long long, A...) { pycudac_sim_refuse(feature); return T(); } \
-    template <class T, class... A> void name(T *, unsigned long long, A...) { pycudac_sim_refuse(feature); }
+    template <class T, class... A> T name(unsigned long long, A...)                                \
+    {                                                                                              \
+        pycudac_sim_refuse(feature);                                                               \
+        return T();                                                                                \
+    }                                                                                              \
+    template <class T, class... A> void name(T *, unsigned long long, A...)                        \
+    {                                                                                              \
+        pycudac_sim_refuse(feature);                                                               \
+    }
 #define __SIM_REFUSED_STORE(name)                                                                  \
-    template <class T, class... A> void name(T, unsigned long long, A...) { pycudac_sim_refuse("surfaces"); }
+    template <class T, class... A> void name(T, unsigned long long, A...)                          \
+    {                                                                                              \
+        pycudac_sim_refuse("surfaces");                                                            \
+    }
 #define __SIM_REFUSED_SHAPE(shape)                                                                 \
     __SIM_REFUSED_FETCH(tex##shape, "textures")                                                    \
     __SIM_REFUSED_FETCH(surf##shape##read, "surfaces") __SIM_REFUSED_STORE(surf##shape##write)

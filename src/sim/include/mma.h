@@ -1,0 +1,1 @@
+#error "the simulator does not support tensor cores (mma.h)"
