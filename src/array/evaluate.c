@@ -162,7 +162,6 @@ int evaluate(const Evaluation *evaluation, GPUArray *const *given, GPUArray **re
     return status;
 }
 
-#if 0
 GPUArray *evaluate_reduced(const Evaluation *evaluation, const Reduction *reduction)
 {
     Work work;
@@ -179,4 +178,3 @@ GPUArray *evaluate_reduced(const Evaluation *evaluation, const Reduction *reduct
     work_end(&work);
     return result;
 }
-#endif

@@ -28,7 +28,7 @@ static int convert(PyObject *scalar, DType dtype, bool is_exponent, ScalarValue 
 {
     if (scalar_to_dtype(scalar, dtype, value) < 0)
         return -1;
-    return is_exponent && value->words[0] >> 63 ? refuse_negative_exponent() : 0;
+    return is_exponent && value->integer >> 63 ? refuse_negative_exponent() : 0;
 }
 
 /* A term as a node of this dtype, which for a scalar is not of a lower kind. */

@@ -26,7 +26,7 @@ bool scalar_type(PyObject *object, OperandType *type)
     return true;
 }
 
-static PyObject *import_before(PyObject *object, PyObject *stream)
+PyObject *import_before(PyObject *object, PyObject *stream)
 {
     if (!stream || stream == Py_None)
         return array_import(object, NULL);
@@ -136,11 +136,11 @@ static void store_float(double number, DType dtype, void *target)
 
 int scalar_to_dtype(PyObject *scalar, DType dtype, ScalarValue *value)
 {
-    *value = (ScalarValue){0};
+    memset(value, 0, sizeof *value);
     switch (dtype_kind(dtype)) {
     case KIND_BOOL: {
         int truth = PyObject_IsTrue(scalar);
-        value->words[0] = truth > 0;
+        value->integer = truth > 0;
         return truth < 0 ? -1 : 0;
     }
     case KIND_FLOAT: {
@@ -157,7 +157,7 @@ int scalar_to_dtype(PyObject *scalar, DType dtype, ScalarValue *value)
     }
     default: {
         /* CUDA's hosts are little-endian, so a narrower integer is the word's first bytes. */
-        int side = read_integer(scalar, dtype, &value->words[0]);
+        int side = read_integer(scalar, dtype, &value->integer);
         if (side == 1 || side == -1)
             PyErr_Format(PyExc_OverflowError, "Python integer %R out of bounds for %s", scalar,
                          dtype_name(dtype));

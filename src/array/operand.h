@@ -3,19 +3,18 @@
 
 #include "array/array.h"
 #include "array/promotion.h"
+#include "driver/scalars.h"
 
 /* A new reference to a checked GPUArray or to a scalar, with its type. Another library's device
  * array is wrapped, ordered before `stream`. A NumPy array with axes raises, and anything else
  * gives Py_NotImplemented. */
 PyObject *operand_from_object(PyObject *object, PyObject *stream, OperandType *type);
 
+/* array_import, with `stream=` in place of a Work. */
+PyObject *import_before(PyObject *object, PyObject *stream);
+
 /* Whether the object is a Python or NumPy number of a dtype that the device has, and which. */
 bool scalar_type(PyObject *object, OperandType *type);
-
-/* Room for a value of any numeric dtype. */
-typedef struct {
-    uint64_t words[2];
-} ScalarValue;
 
 /* Converts a number to a dtype of the same or a higher kind, or to bool. An integer that does not
  * fit raises OverflowError. */

@@ -1,7 +1,9 @@
 /* GPUArray's operators and elementwise methods. */
 #include "array/elementwise.h"
 
+#include "array/fused.h"
 #include "array/promotion.h"
+#include "array/snippet.h"
 #include "array/tracing.h"
 #include "array/ufunc.h"
 #include "binding/arguments.h"
@@ -205,7 +207,8 @@ static PyMethodDef methods[] = {
 int elementwise_setup(PyObject *module)
 {
     promotion_setup();
-    if (ufunc_setup(module) < 0 || tracing_setup(module) < 0)
+    if (ufunc_setup(module) < 0 || tracing_setup(module) < 0 || fused_setup(module) < 0 ||
+        snippet_setup(module) < 0)
         return -1;
     return type_add_methods(GPUArray_Type, methods);
 }
