@@ -1,6 +1,5 @@
 #include "compile/text.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -39,18 +38,41 @@ void text_append(Text *text, const char *string)
     text_append_bytes(text, string, strlen(string));
 }
 
+void text_format_list(Text *text, const char *format, va_list arguments)
+{
+    va_list copy;
+    va_copy(copy, arguments);
+    int count = vsnprintf(NULL, 0, format, copy);
+    va_end(copy);
+    if (count < 0 || !make_room(text, (size_t)count))
+        return;
+    (void)vsnprintf(text->data + text->length, (size_t)count + 1, format, arguments);
+    text->length += (size_t)count;
+}
+
 void text_format(Text *text, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    int count = vsnprintf(NULL, 0, format, arguments);
+    text_format_list(text, format, arguments);
     va_end(arguments);
-    if (count < 0 || !make_room(text, (size_t)count))
-        return;
-    va_start(arguments, format);
-    (void)vsnprintf(text->data + text->length, (size_t)count + 1, format, arguments);
-    va_end(arguments);
-    text->length += (size_t)count;
+}
+
+char *text_extend(Text *text, size_t count)
+{
+    if (!make_room(text, count))
+        return NULL;
+    text->length += count;
+    text->data[text->length] = '\0';
+    return text->data + text->length - count;
+}
+
+void text_truncate(Text *text, size_t length)
+{
+    if (length < text->length) {
+        text->length = length;
+        text->data[length] = '\0';
+    }
 }
 
 const char *text_string(const Text *text)
@@ -62,4 +84,18 @@ void text_free(Text *text)
 {
     heap_free(text->data);
     *text = (Text){0};
+}
+
+bool starts_with(const char *string, const char *prefix)
+{
+    return strncmp(string, prefix, strlen(prefix)) == 0;
+}
+
+bool is_one_of(const char *string, const char *const *choices)
+{
+    for (; *choices; choices++) {
+        if (strcmp(string, *choices) == 0)
+            return true;
+    }
+    return false;
 }

@@ -25,6 +25,38 @@ int os_usable_cpus(void);
 /* Asks for huge pages behind a range that is about to be written for the first time. */
 void os_prefer_huge_pages(void *start, size_t size);
 
+typedef enum {
+    FILE_READ,
+    FILE_UNREADABLE, /* also when it is missing, or no regular file */
+    FILE_TOO_LARGE,
+    FILE_NO_MEMORY
+} FileReadResult;
+
+/* Reads a whole file into a NUL-terminated block for heap_free. With `own`, a file that another
+ * user could have written is unreadable. */
+FileReadResult os_file_read(const char *path, size_t limit, bool own, char **data, size_t *size);
+/* Writes a file that only this user can read. It appears whole or not at all: until then its name
+ * has a dot and six more characters at the end. */
+bool os_file_publish(const char *path, const void *data, size_t size);
+/* Adds `count` bytes to a file, safely among processes. Gives the new length, or -1. */
+int64_t os_file_lengthen(const char *path, size_t count);
+void os_file_set_length(const char *path, int64_t length);
+bool os_file_exists(const char *path);
+void os_file_touch(const char *path);
+void os_file_remove(const char *path);
+
+typedef struct {
+    const char *name;
+    int64_t size;
+    int64_t age_ns; /* since it was written or touched */
+} FileFacts;
+
+/* Makes a folder and its parents, for this user alone. */
+void os_folder_make(const char *path);
+/* Visits a folder's regular files. */
+void os_folder_list(const char *path, void (*visit)(const FileFacts *file, void *state),
+                    void *state);
+
 /* A detached thread that receives no signals. */
 bool os_thread_start(void *(*run)(void *), void *argument);
 

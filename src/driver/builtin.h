@@ -21,3 +21,5 @@ int builtin_load(Context *context, const BuiltinProgram *program, const char *co
 
 /* For source with a user's code in it, use SourceModule(source, _headers=...), which has the
  * prelude. `_headers` maps names to text, and `_core._kernel_headers()` gives src/kernels so. */
+
+int builtin_setup(PyObject *module);

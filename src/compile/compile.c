@@ -1,0 +1,342 @@
+#include "compile/compile.h"
+
+#include <string.h>
+
+#include "compile/dialect.h"
+#include "compile/host_code.h"
+#include "compile/probes.h"
+#include "cuda/nvrtc_api.h"
+
+/* Change this when the same request should give another result than before. */
+#define RECIPE "1"
+#define PRIVATE_PREFIX "__pycudac_"
+
+enum {
+    MAX_ATTEMPTS = 48,
+    FIRST_WITH_MINIMAL = 12040,
+    FIRST_WITH_OWN_CACHE = 12090,
+};
+
+typedef struct {
+    const CompileRequest *request;
+    CompileResult *result;
+    Sources sources;
+    Dialect dialect;
+    Annotations annotations;
+    HostCode host;
+    Probes probes;
+    Text source_path;
+    Architecture architecture;
+    bool wrapped; /* in extern "C" */
+    bool wrapping_is_settled;
+} Job;
+
+const Text *binary_image(const Binary *binary)
+{
+    return binary->cubin.length > 0 ? &binary->cubin : &binary->ptx;
+}
+
+static void read_sources(Job *job)
+{
+    const CompileRequest *request = job->request;
+    SearchPath search = {request->headers, request->options,
+                         request->is_builtin ? NULL : request->toolchain->package_folder};
+    sources_start(&job->sources, &search, request->source, request->source_size);
+    if (request->is_builtin || job->sources.count == 0)
+        return;
+    dialect_read(&job->dialect, &job->sources);
+
+    if (request->options->line_info && request->source_store.folder) {
+        Text source = {0};
+        text_append_bytes(&source, request->source, request->source_size);
+        cache_write_source(&request->source_store, &source, &job->source_path);
+        job->sources.failed |= source.failed || job->source_path.failed;
+        job->sources.files[0]->path = text_string(&job->source_path);
+        text_free(&source);
+    }
+}
+
+static void add_folders(Strings *command, const Strings *folders)
+{
+    for (int i = 0; i < folders->count; i++)
+        strings_format(command, "--include-path=%s", folders->items[i]);
+}
+
+static bool names_standard(const Strings *command)
+{
+    for (int i = 0; i < command->count; i++) {
+        if (starts_with(command->items[i], "--std="))
+            return true;
+    }
+    return false;
+}
+
+/* All the options but those that depend on NVRTC's version. */
+static void write_command(Job *job)
+{
+    const Options *options = job->request->options;
+    const Sources *sources = &job->sources;
+    Strings *command = &job->result->command;
+    for (int i = 0; i < options->nvrtc.count; i++)
+        strings_add(command, options->nvrtc.items[i]);
+    if (!names_standard(command))
+        strings_add(command, "--std=c++17");
+    if (options->relocatable)
+        strings_add(command, "--relocatable-device-code=true");
+    if (job->dialect.has_int128 && !strings_contain(command, "--device-int128"))
+        strings_add(command, "--device-int128");
+    if (job->request->is_builtin || !(sources->uses_toolkit || sources->has_computed_include))
+        return;
+
+    Strings folders = {0};
+    sources_list_folders(sources, &folders);
+    add_folders(command, &folders);
+    add_folders(command, &job->request->toolchain->include_dirs);
+    add_folders(command, &sources->library_folders);
+    command->failed |= folders.failed;
+    strings_free(&folders);
+}
+
+static Digest key_of(const Job *job)
+{
+    const CompileRequest *request = job->request;
+    const Strings *command = &job->result->command;
+    const int settings[] = {
+        request->architecture.number,
+        request->architecture.suffix,
+        request->architecture.is_virtual,
+        request->for_gpu,
+        request->is_builtin,
+        request->extern_c,
+        command->count,
+        job->sources.count,
+    };
+    Hash hash;
+    hash_start(&hash);
+    hash_add_string(&hash, RECIPE);
+    hash_add_string(&hash, request->toolchain->identity);
+    hash_add(&hash, settings, sizeof settings);
+    hash_add_string(&hash, request->instance ? request->instance : "");
+    hash_add_string(&hash, text_string(&job->dialect.prelude));
+    for (int i = 0; i < command->count; i++)
+        hash_add_string(&hash, command->items[i]);
+    for (int i = 0; i < job->sources.count; i++) {
+        hash_add_string(&hash, job->sources.files[i]->path);
+        hash_add_string(&hash, job->sources.files[i]->scan.text.data);
+    }
+    return hash_finish(&hash);
+}
+
+static CompileStatus finish_command(Job *job)
+{
+    const CompileRequest *request = job->request;
+    Architecture *architecture = &job->architecture;
+    Strings *command = &job->result->command;
+    *architecture = request->architecture;
+    int newest = request->for_gpu ? nvrtc_newest_architecture(architecture->number) : -1;
+    if (newest == 0) {
+        text_format(&job->result->log,
+                    "NVRTC %d cannot compile for compute capability %d.%d. NVRTC 12 can, from 5.0 "
+                    "on: pip install \"pycudac[cu12]\"",
+                    nvrtc.version / 1000, architecture->number / 10, architecture->number % 10);
+        return COMPILER_UNUSABLE;
+    }
+    if (newest > 0 && newest < architecture->number)
+        *architecture = (Architecture){newest, 0, true};
+    for (int oldest = 50; architecture->number == 0 && oldest < 1000; oldest++)
+        architecture->number = nvrtc_newest_architecture(oldest);
+    char name[ARCHITECTURE_NAME_SIZE];
+    architecture_name(*architecture, name);
+    strings_format(command, "--gpu-architecture=%s", name);
+    if (request->is_builtin && nvrtc.version >= FIRST_WITH_MINIMAL)
+        strings_add(command, "--minimal");
+    /* Its own cache would store everything a second time, and start the driver to do so. */
+    if (nvrtc.version >= FIRST_WITH_OWN_CACHE && !strings_contain(command, "--no-cache"))
+        strings_add(command, "--no-cache");
+    return COMPILED;
+}
+
+static CompileStatus attempt(Job *job, Binary *binary, Strings *lowered, Text *log)
+{
+    NvrtcInput input = {
+        .name = "kernel.cu",
+        .options = &job->result->command,
+        .wants_cubin = !job->architecture.is_virtual,
+        .wants_ptx = job->architecture.is_virtual || !job->request->is_builtin,
+    };
+    /* What only the host code used is now "declared but never referenced". */
+    if (job->host.found)
+        text_append(&input.source, "#pragma nv_diag_suppress 177\n");
+    text_append(&input.source, text_string(&job->dialect.prelude));
+    text_append(&input.source, job->wrapped ? "extern \"C\" {\n" : "");
+    sources_append_text(job->sources.files[0], &input.source);
+    text_append(&input.source, job->wrapped ? "}\n" : "");
+    probes_write(&job->probes, &input.expressions, &input.source);
+    sources_list_headers(&job->sources, &input.header_names, &input.header_texts);
+
+    binary_free(binary);
+    strings_free(lowered);
+    text_free(log);
+    CompileStatus status = job->sources.failed || job->probes.failed
+                               ? COMPILE_NO_MEMORY
+                               : nvrtc_run(&input, binary, lowered, log);
+    nvrtc_input_free(&input);
+    return status;
+}
+
+/* PyCUDA wraps every source in extern "C", which templates and most headers cannot stand. We leave
+ * it out when the source looks like C++, since kernels are found by their plain names anyway. But
+ * code that is linked with other code needs the wrapper, and so does a source that closes it. */
+static void choose_wrapping(Job *job)
+{
+    const CompileRequest *request = job->request;
+    bool closes_wrapper = job->sources.files[0]->scan.closes_outer;
+    job->wrapped = request->extern_c &&
+                   (closes_wrapper || request->options->relocatable || !job->dialect.is_cpp);
+    job->wrapping_is_settled = !request->extern_c;
+}
+
+/* Changes one thing that the log objects to. False when the errors are the user's to mend. */
+static bool mend(Job *job, const char *log)
+{
+    if (job->request->is_builtin)
+        return false;
+    if (!job->wrapping_is_settled && strstr(log, " linkage")) {
+        job->wrapped = !job->wrapped;
+        job->wrapping_is_settled = true;
+        return true;
+    }
+    if (host_code_remove(&job->host, &job->sources, &job->annotations, log) ||
+        probes_withdraw(&job->probes, log))
+        return true;
+    /* A stray or missing brace is easier to find in errors that do not point at our own. */
+    if (job->wrapped && !job->wrapping_is_settled && strstr(log, "\n  }\n  ^")) {
+        job->wrapped = false;
+        job->wrapping_is_settled = true;
+        return true;
+    }
+    return false;
+}
+
+static CompileStatus write_notes(Job *job, Strings *lowered)
+{
+    Binary *binary = &job->result->binary;
+    Symbols symbols = {0};
+    image_read(binary_image(binary)->data, binary_image(binary)->length, &symbols);
+    probes_write_notes(&job->probes, &symbols, lowered, &binary->notes);
+
+    CompileStatus status = COMPILED;
+    if (probes_add_missed(&job->probes, &symbols)) {
+        Binary again = {0};
+        Text log = {0};
+        status = attempt(job, &again, lowered, &log);
+        if (status == COMPILED) {
+            text_free(&binary->notes);
+            probes_write_notes(&job->probes, &symbols, lowered, &binary->notes);
+        }
+        binary_free(&again);
+        text_free(&log);
+    }
+    bool failed = status == COMPILE_NO_MEMORY || symbols.failed || binary->notes.failed;
+    symbols_free(&symbols);
+    return failed ? COMPILE_NO_MEMORY : COMPILED;
+}
+
+/* The prelude renames a few functions, such as pow, and messages should use the user's word. */
+static void hide_private_prefix(Text *log)
+{
+    size_t length = 0;
+    for (size_t i = 0; i < log->length; i++) {
+        if (log->data[i] == '_' && starts_with(log->data + i, PRIVATE_PREFIX))
+            i += strlen(PRIVATE_PREFIX) - 1;
+        else
+            log->data[length++] = log->data[i];
+    }
+    text_truncate(log, length);
+}
+
+static CompileStatus build(Job *job)
+{
+    CompileResult *result = job->result;
+    CompileStatus status = finish_command(job);
+    if (status != COMPILED)
+        return status;
+    if (!job->request->is_builtin) {
+        dialect_prepare(&job->dialect, &job->sources, &job->annotations);
+        probes_collect(&job->probes, &job->sources, &job->annotations);
+        choose_wrapping(job);
+    }
+
+    Strings lowered = {0};
+    int attempts = 0;
+    do
+        status = attempt(job, &result->binary, &lowered, &result->log);
+    while (status == COMPILE_FAILED && ++attempts < MAX_ATTEMPTS &&
+           mend(job, text_string(&result->log)));
+
+    if (status == COMPILED && !job->request->is_builtin)
+        status = write_notes(job, &lowered);
+    hide_private_prefix(&result->log);
+    if (status == COMPILE_FAILED)
+        host_code_explain(&job->host, &result->log);
+    strings_free(&lowered);
+    return status;
+}
+
+static CompileStatus run(Job *job)
+{
+    const CompileRequest *request = job->request;
+    CompileResult *result = job->result;
+    read_sources(job);
+    write_command(job);
+    if (job->sources.failed || job->sources.problem.failed || result->command.failed)
+        return COMPILE_NO_MEMORY;
+    if (job->sources.problem.length > 0) {
+        text_append(&result->log, job->sources.problem.data);
+        return COMPILE_FAILED;
+    }
+
+    /* We cannot tell which file a macro includes, nor so whether it has changed. */
+    Cache cache = job->sources.has_computed_include ? (Cache){0} : request->cache;
+    Digest key = key_of(job);
+    result->from_cache = cache_read(&cache, &key, &result->binary);
+    if (result->from_cache)
+        return COMPILED;
+
+    const Toolchain *toolchain = request->toolchain;
+    const char *problem = nvrtc_api_enter(toolchain->library, toolchain->builtins);
+    if (problem) {
+        text_format(&result->log, "NVRTC at %s cannot be used: %s", toolchain->library, problem);
+        return COMPILER_UNUSABLE;
+    }
+    CompileStatus status = build(job);
+    nvrtc_api_leave();
+    if (status == COMPILED)
+        cache_write(&cache, &key, &result->binary);
+    return status;
+}
+
+CompileStatus compile(const CompileRequest *request, CompileResult *result)
+{
+    *result = (CompileResult){0};
+    Job job = {.request = request, .result = result, .probes.instance = request->instance};
+    CompileStatus status = run(&job);
+    result->headers = job.sources.read;
+    job.sources.read = (Strings){0};
+
+    sources_free(&job.sources);
+    dialect_free(&job.dialect);
+    annotations_free(&job.annotations);
+    host_code_free(&job.host);
+    probes_free(&job.probes);
+    text_free(&job.source_path);
+    return result->log.failed ? COMPILE_NO_MEMORY : status;
+}
+
+void compile_result_free(CompileResult *result)
+{
+    binary_free(&result->binary);
+    text_free(&result->log);
+    strings_free(&result->command);
+    strings_free(&result->headers);
+}

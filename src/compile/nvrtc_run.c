@@ -1,0 +1,113 @@
+#include "compile/nvrtc_run.h"
+
+#include <string.h>
+
+#include "cuda/nvrtc_api.h"
+
+enum {
+    MAX_ARCHITECTURES = 256
+};
+
+typedef nvrtcResult (*GetSize)(nvrtcProgram program, size_t *size);
+typedef nvrtcResult (*GetBytes)(nvrtcProgram program, char *bytes);
+
+static nvrtcResult fetch(nvrtcProgram program, GetSize get_size, GetBytes get_bytes, Text *output)
+{
+    size_t size = 0;
+    nvrtcResult result = get_size(program, &size);
+    if (result != NVRTC_SUCCESS || size == 0)
+        return result;
+    char *bytes = text_extend(output, size);
+    if (!bytes)
+        return NVRTC_ERROR_OUT_OF_MEMORY;
+    memset(bytes, 0, size);
+    return get_bytes(program, bytes);
+}
+
+/* The size of a text counts its terminator. */
+static nvrtcResult fetch_text(nvrtcProgram program, GetSize get_size, GetBytes get_bytes,
+                              Text *output)
+{
+    nvrtcResult result = fetch(program, get_size, get_bytes, output);
+    text_truncate(output, strlen(text_string(output)));
+    return result;
+}
+
+static const char *const *items_of(const Strings *list)
+{
+    return (const char *const *)list->items;
+}
+
+static nvrtcResult run(nvrtcProgram program, const NvrtcInput *input, Binary *binary,
+                       Strings *lowered, Text *log)
+{
+    const Strings *expressions = &input->expressions;
+    nvrtcResult result = NVRTC_SUCCESS;
+    for (int i = 0; result == NVRTC_SUCCESS && i < expressions->count; i++)
+        result = nvrtc.AddNameExpression(program, expressions->items[i]);
+    if (result != NVRTC_SUCCESS)
+        return result;
+
+    result = nvrtc.CompileProgram(program, input->options->count, items_of(input->options));
+    fetch_text(program, nvrtc.GetProgramLogSize, nvrtc.GetProgramLog, log);
+    if (result == NVRTC_SUCCESS && input->wants_cubin)
+        result = fetch(program, nvrtc.GetCUBINSize, nvrtc.GetCUBIN, &binary->cubin);
+    if (result == NVRTC_SUCCESS && input->wants_ptx)
+        result = fetch_text(program, nvrtc.GetPTXSize, nvrtc.GetPTX, &binary->ptx);
+    for (int i = 0; result == NVRTC_SUCCESS && i < expressions->count; i++) {
+        const char *symbol = NULL;
+        nvrtc.GetLoweredName(program, expressions->items[i], &symbol);
+        strings_add(lowered, symbol ? symbol : "");
+    }
+    return result;
+}
+
+CompileStatus nvrtc_run(const NvrtcInput *input, Binary *binary, Strings *lowered, Text *log)
+{
+    if (input->source.failed || input->header_names.failed || input->header_texts.failed ||
+        input->expressions.failed || input->options->failed)
+        return COMPILE_NO_MEMORY;
+    nvrtcProgram program = NULL;
+    nvrtcResult result =
+        nvrtc.CreateProgram(&program, input->source.data, input->name, input->header_names.count,
+                            items_of(&input->header_texts), items_of(&input->header_names));
+    if (result == NVRTC_SUCCESS) {
+        result = run(program, input, binary, lowered, log);
+        nvrtc.DestroyProgram(&program);
+    }
+    if (result == NVRTC_ERROR_OUT_OF_MEMORY || lowered->failed || log->failed)
+        return COMPILE_NO_MEMORY;
+    if (result != NVRTC_SUCCESS) {
+        if (log->length == 0)
+            text_format(log, "%s\n", nvrtc.GetErrorString(result));
+        return result == NVRTC_ERROR_BUILTIN_OPERATION_FAILURE ? COMPILER_UNUSABLE : COMPILE_FAILED;
+    }
+    if ((input->wants_cubin ? binary->cubin.length : binary->ptx.length) == 0) {
+        text_append(log, "With these options NVRTC gives no code that the driver can load.\n");
+        return COMPILE_FAILED;
+    }
+    return COMPILED;
+}
+
+void nvrtc_input_free(NvrtcInput *input)
+{
+    text_free(&input->source);
+    strings_free(&input->header_names);
+    strings_free(&input->header_texts);
+    strings_free(&input->expressions);
+}
+
+int nvrtc_newest_architecture(int capability)
+{
+    int known[MAX_ARCHITECTURES];
+    int count = 0;
+    int newest = 0;
+    if (nvrtc.GetNumSupportedArchs(&count) != NVRTC_SUCCESS || count > MAX_ARCHITECTURES ||
+        nvrtc.GetSupportedArchs(known) != NVRTC_SUCCESS)
+        return capability;
+    for (int i = 0; i < count; i++) {
+        if (known[i] <= capability && known[i] > newest)
+            newest = known[i];
+    }
+    return newest;
+}

@@ -1,0 +1,73 @@
+#include "cuda/nvrtc_api.h"
+
+#include <stdatomic.h>
+#include <stddef.h>
+#include <string.h>
+
+#include "cuda/os.h"
+
+typedef struct {
+    const char *name;
+    size_t offset;
+} Entry;
+
+#define ENTRY(name) {"nvrtc" #name, offsetof(NvrtcApi, name)},
+static const Entry entries[] = {NVRTC_ENTRIES(ENTRY)};
+#undef ENTRY
+
+NvrtcApi nvrtc;
+static OsMonitor loading = OS_MONITOR_INIT;
+static atomic_int users;
+static bool forked_in_use;
+
+/* A thread that was inside NVRTC is gone in the child, and the locks that it held stay locked. */
+static void note_fork(void)
+{
+    forked_in_use |= users > 0;
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+    os_on_fork_child(note_fork);
+}
+
+static const char *load(const char *path, const char *builtins)
+{
+    if (builtins)
+        os_library_open(builtins);
+    void *library = os_library_open(path);
+    if (!library)
+        return os_library_error();
+    for (size_t i = 0; i < sizeof entries / sizeof *entries; i++) {
+        void *function = os_library_symbol(library, entries[i].name);
+        if (!function)
+            return os_library_error();
+        memcpy((char *)&nvrtc + entries[i].offset, &function, sizeof function);
+    }
+    int major = 0;
+    int minor = 0;
+    if (nvrtc.Version(&major, &minor) != NVRTC_SUCCESS || major < 12)
+        return "it is older than 12.0";
+    nvrtc.version = major * 1000 + minor * 10;
+    return NULL;
+}
+
+const char *nvrtc_api_enter(const char *path, const char *builtins)
+{
+    if (forked_in_use) {
+        return "this process was forked while another thread was compiling; start workers with "
+               "multiprocessing.get_context(\"spawn\") instead";
+    }
+    users++;
+    os_lock(&loading);
+    const char *problem = nvrtc.version ? NULL : load(path, builtins);
+    os_unlock(&loading);
+    if (problem)
+        users--;
+    return problem;
+}
+
+void nvrtc_api_leave(void)
+{
+    users--;
+}
