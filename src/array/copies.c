@@ -6,8 +6,26 @@
 #include "binding/objects.h"
 #include "driver/device.h"
 
+static int warn_of_lost_imaginary_part(void)
+{
+    PyObject *module = PyImport_ImportModule("numpy.exceptions");
+    PyObject *category = module ? PyObject_GetAttrString(module, "ComplexWarning") : NULL;
+    int result = category
+                     ? PyErr_WarnEx(category,
+                                    "Casting complex values to real discards the imaginary part", 1)
+                     : -1;
+    Py_XDECREF(category);
+    Py_XDECREF(module);
+    return result;
+}
+
 int array_assign(Work *work, GPUArray *target, GPUArray *source)
 {
+    ValueKind kind = dtype_kind(target->dtype);
+    if (dtype_kind(source->dtype) == KIND_COMPLEX &&
+        (kind == KIND_INT || kind == KIND_UINT || kind == KIND_FLOAT) &&
+        warn_of_lost_imaginary_part() < 0)
+        return -1;
     bool numeric = target->dtype != DTYPE_OPAQUE && source->dtype != DTYPE_OPAQUE;
     if (numeric || PyArray_EquivTypes(target->descr, source->descr))
         return elementwise_assign(work, target, source);

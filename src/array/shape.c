@@ -29,23 +29,19 @@ static int parse_integer(PyObject *value, const char *what, Py_ssize_t *integer)
     return -1;
 }
 
-static bool is_one_integer(PyObject *value)
-{
-    if (PyLong_CheckExact(value))
-        return true;
-    if (PyArray_Check(value))
-        return PyArray_NDIM((PyArrayObject *)value) == 0;
-    return !PySequence_Check(value);
-}
-
 int parse_integers(PyObject *value, const char *what, Shape *integers)
 {
-    if (!PyTuple_CheckExact(value) && is_one_integer(value)) {
+    /* The length comes first, so that a huge sequence is refused without being read. */
+    bool single = PyLong_CheckExact(value) || !PySequence_Check(value);
+    Py_ssize_t count = single ? 1 : PySequence_Size(value);
+    if (count < 0 && PyErr_ExceptionMatches(PyExc_TypeError)) {
+        PyErr_Clear(); /* a 0-d array */
+        single = true;
+    }
+    if (single) {
         integers->ndim = 1;
         return parse_integer(value, what, integers->dims);
     }
-    /* The length comes first, so that a huge sequence is refused without being read. */
-    Py_ssize_t count = PySequence_Size(value);
     if (count < 0 || check_ndim(count) < 0)
         return -1;
     integers->ndim = (int)count;

@@ -189,6 +189,12 @@ def test_astype():
         device.astype(gpuarray.vec.float1)
 
 
+def test_dropping_imaginary_parts_warns():
+    host = counting((4,), "c8")
+    with pytest.warns(np.exceptions.ComplexWarning):
+        assert_same(gpuarray.to_gpu(host).astype("f4"), host.real)
+
+
 def test_reverse():
     host = counting((2, 3))
     assert_same(gpuarray.to_gpu(host).reverse(), host[::-1, ::-1])

@@ -19,6 +19,7 @@ def test_scalars():
     assert f"{number:.2f}" == "2.50" and type(number.item()) is float
     assert np.array([number, number]).tolist() == [2.5, 2.5]
     assert "abc"[gpuarray.to_gpu(np.uint8(1))] == "b"
+    assert gpuarray.empty(gpuarray.to_gpu(3)).shape == (3,)
     assert not gpuarray.zeros((1, 1), "i4")
 
 
