@@ -67,7 +67,8 @@ def copyto(dst: Any, src: Any, casting: Any = "same_kind") -> None:
 def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
     if np.shape(a1) != np.shape(a2):
         return False
-    equal = np.equal(a1, a2)
+    a1, a2 = gpuarray.asarray(a1), gpuarray.asarray(a2)
+    equal = a1 == a2
     if equal_nan:
         equal |= np.isnan(a1) & np.isnan(a2)
     return bool(equal.all())
@@ -75,7 +76,7 @@ def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
 
 @_numpy_function
 def allclose(a: Any, b: Any, **tolerances: Any) -> bool:
-    return bool(np.isclose(a, b, **tolerances).all())
+    return bool(np.isclose(gpuarray.asarray(a), gpuarray.asarray(b), **tolerances).all())
 
 
 def _without_values(value: Any, shape: tuple[int, ...] | None = None) -> Any:
