@@ -33,7 +33,24 @@ from pycudac._errors import CompileError, Error
 
 if TYPE_CHECKING:
     from pycudac import pool
+    from pycudac._fuse import fuse
     from pycudac._timing import Timing, benchmark
+    from pycudac.compiler import SourceModule
+    from pycudac.gpuarray import (
+        GPUArray,
+        arange,
+        asarray,
+        empty,
+        empty_like,
+        from_dlpack,
+        full,
+        full_like,
+        ones,
+        ones_like,
+        to_gpu,
+        zeros,
+        zeros_like,
+    )
 
 __version__ = "0.1.0"
 
@@ -84,23 +101,38 @@ __all__ = [
     "Device",
     "Error",
     "Event",
+    "GPUArray",
     "Graph",
     "In",
     "InOut",
     "Out",
+    "SourceModule",
     "Stream",
     "Timing",
+    "arange",
+    "asarray",
     "benchmark",
     "capture",
     "device",
+    "empty",
+    "empty_like",
+    "from_dlpack",
+    "full",
+    "full_like",
+    "fuse",
     "is_available",
     "mem_alloc",
     "mem_get_info",
     "memcpy_dtod",
     "memcpy_dtoh",
     "memcpy_htod",
+    "ones",
+    "ones_like",
     "pool",
     "synchronize",
+    "to_gpu",
+    "zeros",
+    "zeros_like",
 ]
 
 

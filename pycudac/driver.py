@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from pycudac import _driver_extras, _enums, _host_memory
+from pycudac import _driver_extras, _enums, _host_memory, _modules
 from pycudac._core import (
     ArgumentHandler,
     Context,
@@ -59,6 +59,7 @@ from pycudac._errors import (
     RuntimeError,
 )
 from pycudac._host_memory import *  # noqa: F403
+from pycudac._modules import *  # noqa: F403
 
 __all__ = [
     "ArgumentHandler",
@@ -114,6 +115,7 @@ __all__ = [
 __all__ += _driver_extras.__all__
 __all__ += _enums.__all__
 __all__ += _host_memory.__all__
+__all__ += _modules.__all__
 
 
 def mem_alloc_like(ary: Any) -> DeviceAllocation:

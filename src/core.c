@@ -4,14 +4,6 @@
 #include "binding/log.h"
 #include "layers.h"
 
-#pragma weak driver_setup
-#pragma weak modules_setup
-#pragma weak textures_setup
-#pragma weak array_setup
-#pragma weak elementwise_setup
-#pragma weak reductions_setup
-#pragma weak numerics_setup
-
 /* The driver, its contexts and NumPy exist once in a process, so the types do too: the module is
  * initialised once, and a second import gets a copy of its namespace. */
 static PyModuleDef definition = {
@@ -31,7 +23,7 @@ PyMODINIT_FUNC PyInit__core(void)
         return NULL;
     PyObject *module = PyModule_Create(&definition);
     for (size_t i = 0; module && i < Py_ARRAY_LENGTH(setups); i++) {
-        if (setups[i] && setups[i](module) < 0)
+        if (setups[i](module) < 0)
             Py_CLEAR(module);
     }
     return module;

@@ -226,8 +226,19 @@ Context *context_current(void)
     return context && CU_CALL(CtxSetCurrent, context->handle) == 0 ? context : NULL;
 }
 
+void contexts_release_kept(void)
+{
+    Context *context = (Context *)Py_XNewRef(contexts);
+    while (context) {
+        Context *next = (Context *)Py_XNewRef(context->next);
+        keep_release_done(context);
+        Py_SETREF(context, next);
+    }
+}
+
 PyObject *context_create(CUdevice device, unsigned flags)
 {
+    contexts_release_kept();
     CUcontext handle = NULL;
     PyThreadState *thread = PyEval_SaveThread();
     CUresult status = cu.CtxCreate(&handle, flags, device);

@@ -99,6 +99,9 @@ int context_pop(void);
 int context_detach(Context *context);
 void context_dealloc(Context *context);
 
+/* Lets go of what finished work was keeping, in every context. A page-locked array kept for a copy
+ * holds its context, so a context that the program has dropped would otherwise never die. */
+void contexts_release_kept(void);
 /* Waits for every context in which we have launched a kernel. */
 int contexts_wait(void);
 /* At exit: waits for running kernels, so that their output appears. From then on destructors

@@ -115,8 +115,11 @@ void keep_until_done(Context *context, CUstream stream, PyObject *object)
 void keep_release_done(Context *context)
 {
     KeptList *list = existing_list(context);
-    if (list && list->oldest)
+    ContextScope scope;
+    if (list && list->oldest && context_enter_to_free(&scope, context)) {
         release_done(list, false);
+        context_leave(&scope);
+    }
 }
 
 void keep_release_all(Context *context)

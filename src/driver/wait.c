@@ -3,7 +3,6 @@
 #include "cuda/heap.h"
 #include "cuda/os.h"
 #include "driver/capture.h"
-#include "driver/keep.h"
 #include "driver/pool.h"
 #include "driver/queue.h"
 
@@ -169,7 +168,7 @@ int context_wait(Context *context)
     heap_free(wait.fences);
     if (result == 0) {
         pool_note_idle(context->pool, wait.whole_context ? pool_tick : 0);
-        keep_release_done(context);
+        contexts_release_kept();
     }
     context_leave(&scope);
     return result;

@@ -118,4 +118,6 @@ def test_dropping_in_any_order_leaks_nothing(end):
         del context, stream, host, memory
         for index in order:
             objects[index] = None
+    for _ in range(2):  # the first look at the last copy finds it still running
+        Context.synchronize()
     assert simulator.live_objects() == before
