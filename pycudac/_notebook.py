@@ -51,6 +51,7 @@ class _CellOutput:
             self._forward()
             self._finished.set()
             os.ftruncate(self._file, 0)
+            os.lseek(self._file, 0, os.SEEK_SET)
 
     def write(self, text: str) -> Any:
         self._forward()
@@ -75,7 +76,7 @@ class _Extension:
     def __init__(self, shell: Any) -> None:
         self._shell = shell
         # In a terminal, descriptor 1 already goes where the user is looking.
-        self._file = tempfile.TemporaryFile("a+b") if hasattr(shell, "kernel") else None  # noqa: SIM115
+        self._file = tempfile.TemporaryFile() if hasattr(shell, "kernel") else None  # noqa: SIM115
         self._cell = ExitStack()
         self._depth = 0  # a cell can run others, as %%capture and %run do
         self._last_fault = ""

@@ -1,13 +1,14 @@
 """What only cuRAND's host library has: its version and the tables of the Sobol sequences."""
 
 import ctypes
+from contextlib import suppress
 from enum import IntEnum
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from pycudac import _errors, gpuarray
+from pycudac import _errors, _toolkit, gpuarray
 from pycudac._core import GPUArray
 from pycudac.curandom._arguments import unsigned
 
@@ -25,15 +26,13 @@ class direction_vector_set(IntEnum):
 
 @cache
 def _library() -> ctypes.CDLL:
-    from cuda.pathfinder import load_nvidia_dynamic_lib
-
-    try:
-        return ctypes.CDLL(load_nvidia_dynamic_lib("curand").abs_path)
-    except (RuntimeError, OSError) as error:
-        raise _errors.RuntimeError(
-            "cuRAND was not found. Install it with `pip install 'pycudac[cu13]'` (or cu12), or use "
-            "curandom.Generator, which does not need it."
-        ) from error
+    if path := _toolkit.library("curand"):
+        with suppress(OSError):
+            return ctypes.CDLL(path)
+    raise _errors.RuntimeError(
+        "cuRAND was not found. Install it with `pip install 'pycudac[cu13]'` (or cu12), or use "
+        "curandom.Generator, which does not need it."
+    )
 
 
 def _table(name: str, shape: tuple[int, ...], bits: int, *arguments: int) -> GPUArray:
