@@ -108,7 +108,7 @@ def test_stateful_launches():
         import pycuda.driver as drv
         from pycuda.compiler import SourceModule
 
-        source = "__global__ void k(float *o, int i, float f) { atomicAdd(o + threadIdx.x, i * f); }"
+        source = "__global__ void k(float *o, int i, float f) { atomicAdd(o+threadIdx.x, i*f); }"
         k, out = SourceModule(source).get_function("k"), drv.to_device(np.zeros(2, "f4"))
         with pytest.warns(DeprecationWarning):
             k.set_block_shape(2, 1, 1)

@@ -213,7 +213,7 @@ def test_copies_between_contexts():
         copy()
         assert drv.from_device_like(back, values).tolist() == [0, 1, 2, 3, 0, 2, 4, 6]
         with pytest.raises(drv.LogicError, match="destination"):
-            drv.memcpy_peer(far, int(near), 33)
+            drv.memcpy_peer(far, drv.mem_alloc(64), 33)
     finally:
         other.detach()
     with pytest.raises(drv.LogicError, match="detached"):
