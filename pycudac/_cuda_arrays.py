@@ -138,9 +138,9 @@ def matrix_to_array(matrix: NDArray[Any], order: str, allow_double_hack: bool = 
     return _upload(rows, ArrayDescriptor(rows.shape[1], rows.shape[0], *texel))
 
 
-def make_multichannel_2d_array(matrix: NDArray[Any], order: str) -> Array:
+def make_multichannel_2d_array(ndarray: NDArray[Any], order: str) -> Array:
     """A 2-D Array from (height, width, channels) for order "C", or the reverse for "F"."""
-    matrix = np.asarray(matrix)
+    matrix = np.asarray(ndarray)
     _check_dimensions(matrix.shape, 3)
     rows = matrix.T if _is_fortran(order) else matrix
     height, width, channels = rows.shape

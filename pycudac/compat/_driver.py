@@ -132,6 +132,12 @@ def launch(self: Function) -> None:
     launch_grid(self, 1, 1)
 
 
+def param_set_texref(self: Function, texref: object) -> None:
+    """Do nothing: a kernel sees every binding of its module."""
+
+
+Function.param_set_texref = param_set_texref  # type: ignore[attr-defined]
+
 for _old, _new in {
     "lmem": "local_size_bytes",
     "smem": "shared_size_bytes",

@@ -34,13 +34,13 @@ def entries(page):
                 break
             text += following
         owner = enclosing if indent else None
+        if kind in ("class", "exception") and not indent:
+            enclosing = text.partition("(")[0].strip()
         if kind in VALUES:
             yield from ((module, owner, name.split("(")[0], None) for name in text.split())
             continue
         name, _, arguments = text.partition("(")
         yield module, owner, name.strip(), arguments.partition(")")[0]
-        if kind == "class" and not indent:
-            enclosing = name.strip()
 
 
 def instances():
@@ -85,7 +85,7 @@ def gaps(folder):
             title = ".".join(filter(None, [module.partition(".")[2], owner, name]))
             if not hasattr(place, name):
                 yield title
-            elif arguments:
+            elif arguments and (name == "__call__" or not name.startswith("__")):
                 yield from (
                     f"{title}({argument})"
                     for argument in missing_arguments(getattr(place, name), arguments)
