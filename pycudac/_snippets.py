@@ -109,7 +109,7 @@ class Snippet:
         )
 
     def roles(self) -> bytes:
-        """The letters of snippet.c. An array that is surely indexed by `i` can have its size checked."""
+        """The letters of snippet.c, which checks the size of an array surely indexed by `i`."""
         code = _code_of(self.operation)
         hidden = re.search(r"#\s*define", self.preamble) or re.search(r"&\s*\w+\s*\[", code)
         certain = self._runs_once() and not (
@@ -144,7 +144,8 @@ class Snippet:
         declarations = ", ".join(parameters)
         return (
             f"#include <pycuda-complex.hpp>\n{_named(self.preamble, 'preamble')}"
-            f'\n#line 1 "arguments"\nextern "C" __global__ void {self.name}({declarations})\n{{{body}}}\n'
+            f'\n#line 1 "arguments"\n'
+            f'extern "C" __global__ void {self.name}({declarations})\n{{{body}}}\n'
         )
 
     def _declarations(self, pointer: str = "*") -> list[str]:

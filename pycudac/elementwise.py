@@ -174,15 +174,17 @@ class ElementwiseKernel(_core._Snippet):
         )
 
     def __repr__(self) -> str:
-        return f"<ElementwiseKernel {self._snippet.name}({', '.join(argument.declarator() for argument in self._snippet.arguments)})>"
+        return f"<ElementwiseKernel {self._snippet.name}({self._declarations()})>"
+
+    def _declarations(self) -> str:
+        return ", ".join(argument.declarator() for argument in self._snippet.arguments)
 
     def __reduce__(self) -> tuple[Any, ...]:
         snippet = self._snippet
-        declarations = ", ".join(argument.declarator() for argument in snippet.arguments)
         parts = (snippet.preamble, snippet.loop_prep, snippet.after_loop)
         return _restore, (
             _PICKLE_FORMAT,
-            declarations,
+            self._declarations(),
             snippet.operation,
             snippet.name,
             self._keep,
