@@ -227,12 +227,17 @@ Allocator = Callable[[int], Any]
 
 
 def _logical(
-    function: Any, operands: tuple[Any, ...], out: Any, stream: Any, allocator: Allocator | None
+    function: Any,
+    operands: tuple[Any, ...],
+    out: Any,
+    stream: Any,
+    dtype: Any,
+    allocator: Allocator | None,
 ) -> Any:
     if out is None and allocator is not None:
         shape = np.broadcast_shapes(*(getattr(operand, "shape", ()) for operand in operands))
         out = GPUArray(shape, np.bool_, allocator)
-    return function(*operands, out, stream)
+    return function(*operands, out, stream, dtype)
 
 
 def logical_and(
@@ -241,11 +246,12 @@ def logical_and(
     /,
     out: GPUArray | None = None,
     stream: Any = None,
+    dtype: Any = None,
     *,
     allocator: Allocator | None = None,
 ) -> Any:
     """Whether both are nonzero, for each element."""
-    return _logical(_core.logical_and, (x1, x2), out, stream, allocator)
+    return _logical(_core.logical_and, (x1, x2), out, stream, dtype, allocator)
 
 
 def logical_or(
@@ -254,11 +260,12 @@ def logical_or(
     /,
     out: GPUArray | None = None,
     stream: Any = None,
+    dtype: Any = None,
     *,
     allocator: Allocator | None = None,
 ) -> Any:
     """Whether either is nonzero, for each element."""
-    return _logical(_core.logical_or, (x1, x2), out, stream, allocator)
+    return _logical(_core.logical_or, (x1, x2), out, stream, dtype, allocator)
 
 
 def logical_not(
@@ -266,11 +273,12 @@ def logical_not(
     /,
     out: GPUArray | None = None,
     stream: Any = None,
+    dtype: Any = None,
     *,
     allocator: Allocator | None = None,
 ) -> Any:
     """Whether `x` is zero, for each element."""
-    return _logical(_core.logical_not, (x,), out, stream, allocator)
+    return _logical(_core.logical_not, (x,), out, stream, dtype, allocator)
 
 
 def where(

@@ -3,8 +3,6 @@
 #include "array/word_table.h"
 #include "driver/builtin.h"
 
-#pragma weak builtin_load
-
 extern const EmbeddedFile kernel_files[];
 
 static void clear_table(void *table)

@@ -126,8 +126,6 @@ def test_overlap():
 def test_in_place_on_interleaved_views_takes_no_temporary():
     a = ga.zeros(1 << 16, "i4")
     even, odd = a[::2], a[1::2]
-    sizes = []
-    a.allocator = lambda size: sizes.append(size)
     before = pycudac.pool.statistics()
     even += odd
     assert pycudac.pool.statistics() == before

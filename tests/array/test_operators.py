@@ -101,7 +101,7 @@ def test_host_arrays_are_refused():
     ):
         with pytest.raises(TypeError, match="to_gpu"):
             attempt()
-    with pytest.raises(TypeError, match="out must be a GPUArray"):
+    with pytest.raises(TypeError, match="to_gpu"):
         x += a
     with pytest.raises(TypeError, match="unsupported operand"):
         a + "1"

@@ -11,7 +11,8 @@ from pycudac import gpuarray as ga
 
 pytestmark = numpy_2
 
-SCALARS = [True, 1, 1.5, 1j, np.True_, np.int8(1), np.uint64(1), np.float32(1), np.float64(1), np.array(1, "i2")]  # fmt: skip
+SCALARS = [True, 1, 1.5, 1j]
+SCALARS += [np.True_, np.int8(1), np.uint64(1), np.float32(1), np.float64(1), np.array(1, "i2")]
 
 
 def outcome(function, *operands, **options):
