@@ -167,6 +167,9 @@ static CompileStatus attempt(Job *job, Binary *binary, Strings *lowered, Text *l
     /* What only the host code used is now "declared but never referenced". */
     if (job->host.found)
         text_append(&input.source, "#pragma nv_diag_suppress 177\n");
+    /* CCCL defines some of the prelude's macros again, in words that change with its version. */
+    if (job->sources.uses_toolkit && !job->request->is_builtin)
+        text_append(&input.source, "#pragma nv_diag_suppress 47\n");
     text_append(&input.source, text_string(&job->dialect.prelude));
     text_append(&input.source, job->wrapped ? "extern \"C\" {\n" : "");
     sources_append_text(job->sources.files[0], &input.source);

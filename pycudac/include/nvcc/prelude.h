@@ -8,7 +8,6 @@ typedef unsigned int uint;
 typedef unsigned long ulong;
 typedef long ssize_t;
 typedef long off_t;
-typedef long time_t;
 typedef float float_t;
 typedef double double_t;
 
@@ -16,7 +15,7 @@ typedef double double_t;
 typedef signed char int8_t;
 typedef short int16_t;
 typedef int int32_t;
-typedef long long int64_t;
+typedef long long int64_t, time_t;
 typedef unsigned char u_char, u_int8_t;
 typedef unsigned short u_short, u_int16_t;
 typedef unsigned int u_int, u_int32_t;
