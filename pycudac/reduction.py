@@ -23,7 +23,9 @@ extern "C" __global__ void __launch_bounds__(pycudac::block_threads, 4)
        unsigned long long pycudac_partials, unsigned long long pycudac_arrivals)
 {{
     {size}
-    auto pycudac_apply = [=](out_type a, auto b) -> out_type {{ return ({reduce_expr}); }};
+    auto pycudac_apply = [=] __device__(out_type a, auto b) -> out_type {{
+        return ({reduce_expr});
+    }};
     auto pycudac_map = [={captures}](size_t i) {{ return ({map_expr}); }};
     out_type pycudac_neutral = {neutral};
     pycudac::custom_reduce<{lanes}>(pycudac_neutral, pycudac_apply, pycudac_map, pycudac_out,
