@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pickle
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,30 @@ if TYPE_CHECKING:
 
 # A block keeps a value for each of its 256 threads in shared memory.
 MAX_ITEM_SIZE = 128
+_PICKLE_FORMAT = 1
+
+
+class CustomKernel:
+    """Pickled as its definition, which is compiled again where it is loaded."""
+
+    _definition: tuple[Any, ...]
+
+    def _build(self, *definition: Any) -> None:
+        raise NotImplementedError
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        extras = {key: value for key, value in vars(self).items() if key != "_built"}
+        return _PICKLE_FORMAT, extras.pop("_definition"), extras
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        if state[0] != _PICKLE_FORMAT:
+            raise pickle.UnpicklingError(
+                f"this {type(self).__name__} was pickled in format {state[0]}, by a newer pycudac; "
+                "upgrade"
+            )
+        _, self._definition, extras = state
+        vars(self).update(extras)
+        self._build(*self._definition)
 
 
 def labelled(label: str, text: object) -> str:
@@ -35,11 +60,8 @@ def compile_kernels(
             f"but {dtype} has {dtype.itemsize}"
         )
     ctype = dtype_to_ctype(dtype)
-    text = f"{ctype} {preamble} {kernels}"
-    headers = ["custom.cuh"]
-    if "complex" in text:
-        headers.append("pycuda-complex.hpp")
-    if "half" in text:
+    headers = ["custom.cuh", "pycuda-complex.hpp"]
+    if "half" in f"{ctype} {preamble} {kernels}":
         headers.append("cuda_fp16.h")
     includes = "".join(f'#include "{header}"\n' for header in headers)
     source = f"""{includes}{labelled("preamble", preamble)}

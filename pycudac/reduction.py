@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from pycudac import _core
-from pycudac._custom import compile_kernels, labelled
+from pycudac._custom import CustomKernel, compile_kernels, labelled
+from pycudac._dtype_registry import VectorArg
+from pycudac._snippets import Snippet
 from pycudac.gpuarray import GPUArray, asarray
 
 if TYPE_CHECKING:
@@ -23,16 +25,25 @@ extern "C" __global__ void __launch_bounds__(pycudac::block_threads, 4)
        unsigned long long pycudac_partials, unsigned long long pycudac_arrivals)
 {{
     {size}
-    auto pycudac_apply = [=] __device__(out_type a, auto b) -> out_type {{
+    auto pycudac_map = [={captures}](size_t i) {{ return ({map_expr}); }};
+    auto pycudac_add = [=](out_type a, decltype(pycudac_map(0)) b) -> out_type {{
         return ({reduce_expr});
     }};
-    auto pycudac_map = [={captures}](size_t i) {{ return ({map_expr}); }};
+    auto pycudac_join = [=](out_type a, out_type b) -> out_type {{ return ({reduce_expr}); }};
     out_type pycudac_neutral = {neutral};
-    pycudac::custom_reduce<{lanes}>(pycudac_neutral, pycudac_apply, pycudac_map, pycudac_out,
-                                    pycudac_size, pycudac_team_bits, pycudac_partials,
-                                    pycudac_arrivals);
+    pycudac::custom_reduce<{lanes}>(pycudac_neutral, pycudac_map, pycudac_add, pycudac_join,
+                                    pycudac_out, pycudac_size, pycudac_team_bits,
+                                    pycudac_partials, pycudac_arrivals);
 }}
 """
+
+
+class _Built(NamedTuple):
+    name: str
+    parameters: dict[str, bool]
+    read_throughout: set[str]  # the arrays that are surely read at every `i`
+    aligned: _core.Function
+    unaligned: _core.Function
 
 
 def _parameters(arguments: str) -> dict[str, bool]:
@@ -57,7 +68,7 @@ def _parameters(arguments: str) -> dict[str, bool]:
     return parameters
 
 
-class ReductionKernel:
+class ReductionKernel(CustomKernel):
     """Reduces `map_expr` over the elements `i` of the first array among `arguments`.
 
     `reduce_expr` combines two values `a` and `b` of `dtype_out`. It must be associative and
@@ -79,8 +90,14 @@ class ReductionKernel:
         allocator: Callable[[int], Any] | None = None,
     ) -> None:
         self.dtype_out: np.dtype[Any] = np.dtype(dtype_out)
-        if arguments is None:
-            arguments = "const out_type *in"
+        self._allocator = allocator
+        map_expr = "in[i]" if map_expr is None else map_expr
+        arguments = "const out_type *in" if arguments is None else arguments
+        self._definition = (neutral, reduce_expr, map_expr, arguments, name, keep, options, preamble)
+        self._build(*self._definition)
+
+    def _build(self, *definition: Any) -> None:
+        neutral, reduce_expr, map_expr, arguments, name, keep, options, preamble = definition
         parameters = _parameters(arguments)
         pointers = [parameter for parameter, is_pointer in parameters.items() if is_pointer]
         if not pointers:
@@ -92,7 +109,7 @@ class ReductionKernel:
             "arguments": labelled("arguments", arguments),
             "neutral": labelled("neutral", neutral),
             "reduce_expr": labelled("reduce_expr", reduce_expr),
-            "map_expr": labelled("map_expr", "in[i]" if map_expr is None else map_expr),
+            "map_expr": labelled("map_expr", map_expr),
             "size": "" if "n" in parameters else "[[maybe_unused]] const size_t n = pycudac_size;",
         }
         aligned = _KERNEL.format(
@@ -104,11 +121,14 @@ class ReductionKernel:
         unaligned = _KERNEL.format(name=f"{name}_unaligned", captures="", lanes=1, **pieces)
         kernels = f"typedef pycudac_type out_type;\n{aligned}{unaligned}"
         module = compile_kernels(kernels, self.dtype_out, preamble, options, keep)
-        self._aligned = module.get_function(name)
-        self._unaligned = module.get_function(f"{name}_unaligned")
-        self._name = name
-        self._parameters = parameters
-        self._allocator = allocator
+        roles = Snippet([VectorArg("u1", array) for array in pointers], map_expr, name, preamble).roles()
+        self._built = _Built(
+            name,
+            parameters,
+            {array for array, role in zip(pointers, roles, strict=True) if role == ord("i")},
+            module.get_function(name),
+            module.get_function(f"{name}_unaligned"),
+        )
 
     def __call__(
         self,
@@ -118,17 +138,23 @@ class ReductionKernel:
         allocator: Callable[[int], Any] | None = None,
     ) -> GPUArray:
         """Run the reduction. The result is a 0-d array, or the first element of `out`."""
-        if len(args) != len(self._parameters):
+        built = self._built
+        if len(args) != len(built.parameters):
             raise TypeError(
-                f"{self._name}({', '.join(self._parameters)}) takes {len(self._parameters)} "
+                f"{built.name}({', '.join(built.parameters)}) takes {len(built.parameters)} "
                 f"arguments, but {len(args)} were given"
             )
         values = list(args)
         arrays = []
-        for position, (name, is_pointer) in enumerate(self._parameters.items()):
+        for position, (name, is_pointer) in enumerate(built.parameters.items()):
             if is_pointer:
-                values[position] = _contiguous_array(args[position], name)
-                arrays.append(values[position])
+                array = values[position] = _contiguous_array(args[position], name)
+                arrays.append(array)
+                if array.size < arrays[0].size and name in built.read_throughout:
+                    raise ValueError(
+                        f"{built.name} reads {name}[i] for each i below {arrays[0].size}, the size "
+                        f"of its first array, but {name!r} has {array.size} elements"
+                    )
 
         if out is None:
             allocator = allocator or self._allocator or arrays[0].allocator
@@ -140,7 +166,7 @@ class ReductionKernel:
         elif out.size == 0:
             raise ValueError("out array is empty")
         _core._launch_reduction(
-            self._aligned, self._unaligned, tuple(values), arrays[0], out, stream
+            built.aligned, built.unaligned, tuple(values), arrays[0], out, stream
         )
         return out
 

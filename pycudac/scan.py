@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from pycudac import _core
-from pycudac._custom import compile_kernels, labelled
+from pycudac._custom import CustomKernel, compile_kernels, labelled
 from pycudac.gpuarray import GPUArray
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ extern "C" __global__ void __launch_bounds__(pycudac::block_threads, 4)
 _NEUTRAL = "static __device__ Type neutral() {{ return {}; }}"
 
 
-class _ScanKernel:
+class _ScanKernel(CustomKernel):
     _exclusive: bool
 
     def __init__(
@@ -53,6 +53,11 @@ class _ScanKernel:
             raise ValueError(f"name_prefix must be a C identifier, not {name_prefix!r}")
         self.dtype: np.dtype[Any] = np.dtype(dtype)
         self.neutral = neutral
+        self._definition = (scan_expr, neutral, name_prefix, options, preamble)
+        self._build(*self._definition)
+
+    def _build(self, *definition: Any) -> None:
+        scan_expr, neutral, name_prefix, options, preamble = definition
         name = f"{name_prefix}_tiles"
         lanes, packs = _core._scan_tiling(self.dtype.itemsize)
         kernel = _KERNEL.format(
@@ -64,7 +69,7 @@ class _ScanKernel:
             packs=packs,
         )
         kernel = f"typedef pycudac_type scan_type;\n{kernel}"
-        self._kernel = compile_kernels(kernel, self.dtype, preamble, options).get_function(name)
+        self._built = compile_kernels(kernel, self.dtype, preamble, options).get_function(name)
 
     def __call__(
         self,
@@ -91,7 +96,7 @@ class _ScanKernel:
                 f"input and output must have the same shape, not {input_ary.shape} and "
                 f"{output_ary.shape}"
             )
-        _core._launch_scan(self._kernel, input_ary, output_ary, stream)
+        _core._launch_scan(self._built, input_ary, output_ary, stream)
         return output_ary
 
     def _check(self, array: object, name: str) -> None:

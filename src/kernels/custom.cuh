@@ -73,17 +73,18 @@ struct NoMap {
     }
 };
 
-// `apply(a, b)` is the reduction's expression, and `map(i)` the element's. Both are closures, since
-// either may use the kernel's arguments.
-template <class T, class Apply, class Map> struct CustomAccumulator {
+// The expressions are closures, since they may use the kernel's arguments. `map(i)` is an element.
+// The reduction's expression is `grow` with an element as its `b`, and `join` with a subtotal.
+template <class T, class Map, class Grow, class Join> struct CustomAccumulator {
     using State = Bytes<T>;
-    const Apply *apply;
     const Map *map;
+    const Grow *grow;
+    const Join *join;
     State total;
 
     __device__ void add(bool, int64 position)
     {
-        total = State::of((*apply)(total.value(), (*map)(position)));
+        total = State::of((*grow)(total.value(), (*map)(position)));
     }
 
     __device__ void settle()
@@ -97,7 +98,7 @@ template <class T, class Apply, class Map> struct CustomAccumulator {
 
     __device__ State combine(State a, State b) const
     {
-        return State::of((*apply)(a.value(), b.value()));
+        return State::of((*join)(a.value(), b.value()));
     }
 
     __device__ State finish(State state, float64) const
@@ -118,8 +119,8 @@ template <class T> __device__ T *assume_aligned(T *pointer)
     return (T *)__builtin_assume_aligned((const void *)pointer, 16);
 }
 
-template <int Lanes, class T, class Apply, class Map>
-__device__ void custom_reduce(const T &neutral, const Apply &apply, const Map &map, void *result,
+template <int Lanes, class T, class Map, class Grow, class Join>
+__device__ void custom_reduce(const T &neutral, const Map &map, const Grow &grow, const Join &join, void *result,
                               int64 size, int team_bits, uint64 partials, uint64 arrivals)
 {
     ReducePlan plan = {};
@@ -131,7 +132,7 @@ __device__ void custom_reduce(const T &neutral, const Apply &apply, const Map &m
     plan.partials = reinterpret_cast<void *>(partials);
     plan.arrivals = reinterpret_cast<uint32 *>(arrivals);
     reduce<Tiling<Lanes, false, 1, Lanes == 1 ? 8 : 4>, Bytes<T>>(
-        CustomAccumulator<T, Apply, Map>{&apply, &map, Bytes<T>::of(neutral)}, NoMap{},
+        CustomAccumulator<T, Map, Grow, Join>{&map, &grow, &join, Bytes<T>::of(neutral)}, NoMap{},
         Addresses<1>{{static_cast<char *>(result)}}, Layout<uint64, 1, 1>{},
         Layout<uint64, 1, 1>{{}, {{Lanes}}}, plan);
 }

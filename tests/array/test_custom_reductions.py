@@ -1,9 +1,12 @@
 """ReductionKernel and the scan kernels."""
 
+import pickle
+
 import numpy as np
 import pytest
 from twins import assert_close, assert_same, twin, values
 
+import pycudac
 import pycudac.driver as drv
 import pycudac.gpuarray as ga
 from pycudac.reduction import ReductionKernel
@@ -45,6 +48,8 @@ def test_bad_calls(weighted_dot):
         weighted_dot(ones, ones)
     with pytest.raises(TypeError, match="'b' must be a GPUArray"):
         weighted_dot(1, ones, np.ones(10, "i4"))
+    with pytest.raises(ValueError, match="'b' has 9 elements"):
+        weighted_dot(1, ones, ones[1:])
     with pytest.raises(RuntimeError, match="non-contiguous"):
         weighted_dot(1, ones[::2], ones)
     with pytest.raises(ValueError, match="dtype int64"):
@@ -53,6 +58,22 @@ def test_bad_calls(weighted_dot):
         weighted_dot(1, ones, ones, out=ga.empty(0, "i8"))
     with pytest.warns(drv.DtypeMismatchWarning):
         weighted_dot(1, ones, ga.ones(10, "f4"))
+
+
+def test_pickles(weighted_dot, running_sum):
+    ones = ga.ones(10, "i4")
+    dot, scan = pickle.loads(pickle.dumps((weighted_dot, running_sum)))
+    assert int(dot(2, ones, ones)) == 20
+    assert_same(scan(ones), np.arange(1, 11, dtype="i4"))
+
+
+def test_on_another_device(weighted_dot, running_sum):
+    if drv.Device.count() < 2:
+        pytest.skip("needs two devices")
+    with pycudac.device(1):
+        ones = ga.ones(50_000, "i4")
+    assert int(weighted_dot(2, ones, ones)) == 100_000
+    assert int(running_sum(ones)[-1]) == 50_000
 
 
 def test_bad_definitions():
