@@ -19,12 +19,25 @@ _PICKLE_FORMAT = 1
 
 
 class CustomKernel:
-    """Pickled as its definition, which is compiled again where it is loaded."""
+    """A definition, which is compiled for each context that uses it, and is all that is pickled."""
 
-    _definition: tuple[Any, ...]
+    def _define(self, *definition: Any) -> None:
+        """Compiles at once, so that a mistake is raised where it was made."""
+        self._definition = definition
+        self._built: dict[_core.Context, Any] = {}
+        self._built_for(_core.Context.get_current() or _core._default_context())
 
-    def _build(self, *definition: Any) -> None:
+    def _build(self, *definition: Any) -> Any:
         raise NotImplementedError
+
+    def _built_for(self, context: _core.Context) -> Any:
+        if context not in self._built:
+            context.push()
+            try:
+                self._built[context] = self._build(*self._definition)
+            finally:
+                _core.Context.pop()
+        return self._built[context]
 
     def __getstate__(self) -> tuple[Any, ...]:
         extras = {key: value for key, value in vars(self).items() if key != "_built"}
@@ -38,7 +51,7 @@ class CustomKernel:
             )
         _, self._definition, extras = state
         vars(self).update(extras)
-        self._build(*self._definition)
+        self._built = {}
 
 
 def labelled(label: str, text: object) -> str:

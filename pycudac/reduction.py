@@ -39,8 +39,6 @@ extern "C" __global__ void __launch_bounds__(pycudac::block_threads, 4)
 
 
 class _Built(NamedTuple):
-    name: str
-    parameters: dict[str, bool]
     read_throughout: set[str]  # the arrays that are surely read at every `i`
     aligned: _core.Function
     unaligned: _core.Function
@@ -93,12 +91,13 @@ class ReductionKernel(CustomKernel):
         self._allocator = allocator
         map_expr = "in[i]" if map_expr is None else map_expr
         arguments = "const out_type *in" if arguments is None else arguments
-        self._definition = (neutral, reduce_expr, map_expr, arguments, name, keep, options, preamble)
-        self._build(*self._definition)
+        self._name = name
+        self._parameters = _parameters(arguments)
+        self._define(neutral, reduce_expr, map_expr, arguments, name, keep, options, preamble)
 
-    def _build(self, *definition: Any) -> None:
+    def _build(self, *definition: Any) -> _Built:
         neutral, reduce_expr, map_expr, arguments, name, keep, options, preamble = definition
-        parameters = _parameters(arguments)
+        parameters = self._parameters
         pointers = [parameter for parameter, is_pointer in parameters.items() if is_pointer]
         if not pointers:
             raise ValueError("a ReductionKernel needs at least one array among its arguments")
@@ -121,10 +120,10 @@ class ReductionKernel(CustomKernel):
         unaligned = _KERNEL.format(name=f"{name}_unaligned", captures="", lanes=1, **pieces)
         kernels = f"typedef pycudac_type out_type;\n{aligned}{unaligned}"
         module = compile_kernels(kernels, self.dtype_out, preamble, options, keep)
-        roles = Snippet([VectorArg("u1", array) for array in pointers], map_expr, name, preamble).roles()
-        self._built = _Built(
-            name,
-            parameters,
+        roles = Snippet(
+            [VectorArg("u1", array) for array in pointers], map_expr, name, preamble
+        ).roles()
+        return _Built(
             {array for array, role in zip(pointers, roles, strict=True) if role == ord("i")},
             module.get_function(name),
             module.get_function(f"{name}_unaligned"),
@@ -138,36 +137,35 @@ class ReductionKernel(CustomKernel):
         allocator: Callable[[int], Any] | None = None,
     ) -> GPUArray:
         """Run the reduction. The result is a 0-d array, or the first element of `out`."""
-        built = self._built
-        if len(args) != len(built.parameters):
+        if len(args) != len(self._parameters):
             raise TypeError(
-                f"{built.name}({', '.join(built.parameters)}) takes {len(built.parameters)} "
+                f"{self._name}({', '.join(self._parameters)}) takes {len(self._parameters)} "
                 f"arguments, but {len(args)} were given"
             )
         values = list(args)
-        arrays = []
-        for position, (name, is_pointer) in enumerate(built.parameters.items()):
+        arrays = {}
+        for position, (name, is_pointer) in enumerate(self._parameters.items()):
             if is_pointer:
-                array = values[position] = _contiguous_array(args[position], name)
-                arrays.append(array)
-                if array.size < arrays[0].size and name in built.read_throughout:
-                    raise ValueError(
-                        f"{built.name} reads {name}[i] for each i below {arrays[0].size}, the size "
-                        f"of its first array, but {name!r} has {array.size} elements"
-                    )
+                arrays[name] = values[position] = _contiguous_array(args[position], name)
+        first = next(iter(arrays.values()))
+        built = self._built_for(first._context)
+        for name in built.read_throughout:
+            if arrays[name].size < first.size:
+                raise ValueError(
+                    f"{self._name} reads {name}[i] for each i below {first.size}, the size of its "
+                    f"first array, but {name!r} has {arrays[name].size} elements"
+                )
 
         if out is None:
-            allocator = allocator or self._allocator or arrays[0].allocator
-            out = _core._empty_beside(arrays[0], (), self.dtype_out, allocator, stream)
+            allocator = allocator or self._allocator or first.allocator
+            out = _core._empty_beside(first, (), self.dtype_out, allocator, stream)
         elif not isinstance(out, GPUArray):
             raise TypeError(f"out must be a GPUArray, not {type(out).__name__}")
         elif out.dtype != self.dtype_out:
             raise ValueError(f"out must have the dtype {self.dtype_out}, not {out.dtype}")
         elif out.size == 0:
             raise ValueError("out array is empty")
-        _core._launch_reduction(
-            built.aligned, built.unaligned, tuple(values), arrays[0], out, stream
-        )
+        _core._launch_reduction(built.aligned, built.unaligned, tuple(values), first, out, stream)
         return out
 
 

@@ -53,10 +53,9 @@ class _ScanKernel(CustomKernel):
             raise ValueError(f"name_prefix must be a C identifier, not {name_prefix!r}")
         self.dtype: np.dtype[Any] = np.dtype(dtype)
         self.neutral = neutral
-        self._definition = (scan_expr, neutral, name_prefix, options, preamble)
-        self._build(*self._definition)
+        self._define(scan_expr, neutral, name_prefix, options, preamble)
 
-    def _build(self, *definition: Any) -> None:
+    def _build(self, *definition: Any) -> _core.Function:
         scan_expr, neutral, name_prefix, options, preamble = definition
         name = f"{name_prefix}_tiles"
         lanes, packs = _core._scan_tiling(self.dtype.itemsize)
@@ -69,7 +68,7 @@ class _ScanKernel(CustomKernel):
             packs=packs,
         )
         kernel = f"typedef pycudac_type scan_type;\n{kernel}"
-        self._built = compile_kernels(kernel, self.dtype, preamble, options).get_function(name)
+        return compile_kernels(kernel, self.dtype, preamble, options).get_function(name)
 
     def __call__(
         self,
@@ -96,7 +95,7 @@ class _ScanKernel(CustomKernel):
                 f"input and output must have the same shape, not {input_ary.shape} and "
                 f"{output_ary.shape}"
             )
-        _core._launch_scan(self._built, input_ary, output_ary, stream)
+        _core._launch_scan(self._built_for(input_ary._context), input_ary, output_ary, stream)
         return output_ary
 
     def _check(self, array: object, name: str) -> None:

@@ -120,8 +120,9 @@ template <class T> __device__ T *assume_aligned(T *pointer)
 }
 
 template <int Lanes, class T, class Map, class Grow, class Join>
-__device__ void custom_reduce(const T &neutral, const Map &map, const Grow &grow, const Join &join, void *result,
-                              int64 size, int team_bits, uint64 partials, uint64 arrivals)
+__device__ void custom_reduce(const T &neutral, const Map &map, const Grow &grow, const Join &join,
+                              void *result, int64 size, int team_bits, uint64 partials,
+                              uint64 arrivals)
 {
     ReducePlan plan = {};
     plan.rows = 1;
