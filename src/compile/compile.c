@@ -28,7 +28,8 @@ typedef struct {
     Text source_path;
     Architecture architecture;
     bool wrapped; /* in extern "C" */
-    bool wrapping_is_settled;
+    bool may_wrap;
+    bool may_unwrap;
 } Job;
 
 const Text *binary_image(const Binary *binary)
@@ -196,7 +197,8 @@ static void choose_wrapping(Job *job)
     bool closes_wrapper = job->sources.files[0]->scan.closes_outer;
     job->wrapped = request->extern_c &&
                    (closes_wrapper || request->options->relocatable || !job->dialect.is_cpp);
-    job->wrapping_is_settled = !request->extern_c;
+    job->may_wrap = request->extern_c && !job->wrapped;
+    job->may_unwrap = !closes_wrapper;
 }
 
 /* Changes one thing that the log objects to. False when the errors are the user's to mend. */
@@ -204,18 +206,18 @@ static bool mend(Job *job, const char *log)
 {
     if (job->request->is_builtin)
         return false;
-    if (!job->wrapping_is_settled && strstr(log, " linkage")) {
+    bool blames_linkage = strstr(log, " linkage") != NULL;
+    if (blames_linkage && (job->wrapped ? job->may_unwrap : job->may_wrap)) {
         job->wrapped = !job->wrapped;
-        job->wrapping_is_settled = true;
+        job->may_wrap = false;
         return true;
     }
     if (host_code_remove(&job->host, &job->sources, &job->annotations, log) ||
         probes_withdraw(&job->probes, log))
         return true;
     /* A stray or missing brace is easier to find in errors that do not point at our own. */
-    if (job->wrapped && !job->wrapping_is_settled && strstr(log, "\n  }\n  ^")) {
-        job->wrapped = false;
-        job->wrapping_is_settled = true;
+    if (job->wrapped && strstr(log, "\n  }\n  ^")) {
+        job->wrapped = job->may_wrap = false;
         return true;
     }
     return false;

@@ -153,20 +153,20 @@ static void remove_declaration(Removal *removal, const Declaration *found, const
 static void consider_class(Removal *removal, const Declaration *found)
 {
     const Tokens *tokens = &removal->file->scan.code;
-    if (annotated_as_device(removal->annotations, tokens, found->first, found->last))
-        return;
     int brace = token_at(tokens, found->body).partner;
     const Diagnostic *error = error_between(removal, found->first, found->last);
+    bool has_host_type = error && !error->is_about_host;
     bool is_virtual = false;
     for (int i = found->body + 1; i < brace; i = token_skip(tokens, i))
         is_virtual |= token_is(tokens, i, "virtual");
-    if (error && !error->is_about_host) {
-        remove_declaration(removal, found, error);
-    } else if (is_virtual) {
-        remove_declaration(removal, found, NULL);
-    } else if (!found->owner && brace < found->last - 1 &&
-               error_between(removal, brace + 1, found->last)) {
-        /* The variables of `struct S {...} s;` */
+    if ((has_host_type || is_virtual) &&
+        !annotated_as_device(removal->annotations, tokens, found->first, found->last)) {
+        remove_declaration(removal, found, has_host_type ? error : NULL);
+        return;
+    }
+    /* The variables of `struct S {...} s;` */
+    error = brace < found->last - 1 ? error_between(removal, brace + 1, found->last) : NULL;
+    if (error && error->is_about_host) {
         scan_blank(&removal->file->scan, brace + 1, found->last - 1);
         removal->changed = true;
     }

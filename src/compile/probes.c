@@ -140,18 +140,33 @@ void probes_write(const Probes *probes, Strings *expressions, Text *epilogue)
     }
 }
 
+static bool withdraw_named(Probes *probes, const char *log)
+{
+    bool changed = false;
+    for (int i = 0; i < probes->count; i++) {
+        SeenKernel *kernel = &probes->kernels[i];
+        Text mention = {0};
+        text_format(&mention, "(&::%s))", kernel->name);
+        if (kernel->is_probed && (!log || strstr(log, text_string(&mention)))) {
+            kernel->is_probed = false;
+            changed = true;
+        }
+        text_free(&mention);
+    }
+    return changed;
+}
+
+/* An overloaded name cannot be probed. Errors in the source itself can upset any probe. */
 bool probes_withdraw(Probes *probes, const char *log)
 {
     if (!strstr(log, EPILOGUE_NAME "(") && !strstr(log, "__nv_name_map") &&
         !strstr(log, "__pycudac_describe"))
         return false;
-    bool changed = probes->instance && !probes->skip_instance_probe;
-    probes->skip_instance_probe = true;
-    for (int i = 0; i < probes->count; i++) {
-        changed |= probes->kernels[i].is_probed;
-        probes->kernels[i].is_probed = false;
+    if (probes->instance && !probes->skip_instance_probe) {
+        probes->skip_instance_probe = true;
+        return true;
     }
-    return changed;
+    return withdraw_named(probes, log) || withdraw_named(probes, NULL);
 }
 
 static bool is_mangled(const Symbol *symbol)
@@ -175,17 +190,11 @@ bool probes_add_missed(Probes *probes, const Symbols *symbols)
     for (int i = 0; i < symbols->count && !probes->instance; i++) {
         const Symbol *symbol = &symbols->items[i];
         bool missed = symbol->is_kernel && !is_mangled(symbol) && symbol->parameter_count != 0;
-        SeenKernel kernel = {.is_probed = true};
-        for (int k = 0; missed && k < known; k++) {
-            if (is_kernel_of(&probes->kernels[k], symbol)) {
-                missed = !probes->kernels[k].is_probed;
-                kernel.name = probes->kernels[k].name;
-            }
-        }
-        if (missed) {
-            kernel.name = kernel.name ? kernel.name : strings_add(&probes->texts, symbol->symbol);
-            add_kernel(probes, kernel);
-        }
+        for (int k = 0; missed && k < known; k++)
+            missed = !is_kernel_of(&probes->kernels[k], symbol);
+        if (missed)
+            add_kernel(probes,
+                       (SeenKernel){strings_add(&probes->texts, symbol->symbol), NULL, true});
     }
     return probes->count > known;
 }

@@ -30,7 +30,7 @@ typedef struct {
 void probes_collect(Probes *probes, const Sources *sources, const Annotations *annotations);
 /* Gives NVRTC's name expressions, and the lines that must follow the source for them. */
 void probes_write(const Probes *probes, Strings *expressions, Text *epilogue);
-/* After a failed compile: drops the probes if the log blames them, and says whether it did. */
+/* After a failed compile: drops the probes that the log blames, and says whether there were any. */
 bool probes_withdraw(Probes *probes, const char *log);
 /* After a good one: adds probes for extern "C" kernels that the scanner missed, as when a macro
  * defines them, and says whether there were any. */

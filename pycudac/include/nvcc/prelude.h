@@ -91,10 +91,15 @@ namespace std
 
 // The probes that tell a kernel's parameter types: see src/compile/probes.h.
 template <class _Type, bool = __is_enum(_Type)> struct __pycudac_enum_code {
-    static const int __value = 0;
+    enum {
+        __value = 0
+    };
 };
 template <class _Type> struct __pycudac_enum_code<_Type, true> {
-    static const int __value = (__underlying_type(_Type))-1 > 0 ? 2 : 1;
+    typedef __underlying_type(_Type) __integer;
+    enum {
+        __value = __integer(-1) > 0 ? 2 : 1
+    };
 };
 template <class _Type, int _Size, int _EnumCode> struct __pycudac_parameter {
 };

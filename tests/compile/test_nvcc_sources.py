@@ -1,0 +1,308 @@
+"""Source that was written for nvcc compiles, and means the same."""
+
+import codecs
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pycudac.driver as drv
+from kernels import SEVEN, kernel, run
+from pycudac import compiler
+from pycudac.compiler import SourceModule
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+WHOLE_FILE = (Path(__file__).parents[2] / "examples" / "vector_add.cu").read_text()
+
+HOST_CODE = """\
+#include <stdio.h>
+#include <vector>
+#include <string>
+#include <chrono>
+#define HD __host__ __device__
+#define CHECK(call) do { if ((call) != cudaSuccess) exit(1); } while (0)
+using std::vector;
+const int N = 4; int counter; const int ONLY_FOR_THE_HOST = 2;
+static std::vector<std::string> names = {"{", "}"};
+struct Timer {
+    std::chrono::steady_clock::time_point start;
+    Timer() : start{std::chrono::steady_clock::now()} {}
+};
+struct Point {
+    int x;
+    void print() const { printf("%d", x); }
+    HD int twice() const { return 2 * x; }
+} origin;
+struct Shape { virtual int area() { return 0; } };
+constexpr int square(int n) { return n * n; }
+void prototype(int);
+template <class T> std::vector<T> download(const T *p) { return {}; }
+__host__ int only_host() { return counter++ + ONLY_FOR_THE_HOST; }
+
+__global__ void k(int *o) { int cells[square(N)]; *o = Point{3}.twice() + sizeof cells; }
+
+#ifdef _WIN32
+void launch(int *o, bool) {
+#else
+void launch(int *o) {
+#endif
+    k << <1, 1>> > (o);
+    CHECK(cudaDeviceSynchronize());
+}
+int main(int argc, char **argv) { launch(nullptr); return 0; }
+"""
+
+
+def test_standard_headers_are_legal_inside_extern_c():
+    names = [
+        "stdio",
+        "stdlib",
+        "math",
+        "assert",
+        "limits",
+        "float",
+        "stdint",
+        "inttypes",
+        "string",
+        "stddef",
+        "time",
+    ]
+    headers = [f"{name}.h" for name in names] + [f"c{name}" for name in names]
+    headers += ["cuda.h", "cuda_runtime.h", "iostream", "vector", "chrono", "limits"]
+    source = "".join(f"#include <{name}>\n" for name in headers)
+    source += "__global__ void k(int *o) { *o = (uint8_t)UINT32_MAX + (FLT_MAX < DBL_MAX); }"
+    function = kernel(source)
+    assert ".entry k(" in function.ptx
+    assert run(function) == [256]
+
+
+def test_names_that_nvcc_supplies():
+    source = """
+    struct S { char c; double d; };
+    __device__ float table[] = {INFINITY, -INFINITY, NAN};
+    __global__ void k(double *o)
+    {
+        uint u = M_PI; ushort s = 65535; ulong l = 1; ssize_t z = -1; int8_t b = -2; int64_t w = 5;
+        double values[] = {(double)u, (double)s, (double)(l + z + b + w), INT_MAX, RAND_MAX,
+                           table[0], table[1], HUGE_VAL, M_SQRT2, offsetof(S, d), table[2]};
+        for (int i = 0; i < 11; i++) o[i] = values[i];
+    }"""
+    *values, nan = run(kernel(source), dtype="f8", count=11)
+    inf = math.inf
+    assert values == [3, 65535, 3, 2**31 - 1, 2**31 - 1, inf, -inf, inf, math.sqrt(2), 8]
+    assert math.isnan(nan)
+
+
+def test_names_that_nvcc_does_not_supply_are_left_to_the_source():
+    own = "typedef long uint32_t; typedef int uint64_t, uchar; const float FLT_MAX = 1;"
+    compiler.compile(own + "__global__ void k(float *o) { *o = FLT_MAX; }")
+
+
+def test_pow_and_isnan_have_the_types_of_cpp():
+    source = """
+    struct Vector { float x; __device__ float pow(int) { return 1; } };
+    __device__ Vector pow(Vector v, int) { return v; }
+    __global__ void k(double *o, float x)
+    {
+        o[0] = pow(x, 3); o[1] = sizeof pow(x, x); o[2] = pow(2, 10); o[3] = sizeof pow(x, 2.0);
+        o[4] = sizeof isnan(x) + signbit(-x) + isinf(x) + isfinite(3);
+        o[5] = pow(Vector{x}, 2).pow(2);
+    }"""
+    x = float(np.float32(1.1))
+    expected = [pytest.approx(x**3, rel=1e-15), 4, pytest.approx(1024, rel=1e-15), 8, 3, 1]
+    assert run(kernel(source), x, dtype="f8", count=6) == expected
+
+
+def test_namespace_std():
+    source = """
+    #include <cmath>
+    #include <limits>
+    #include <cstdint>
+    using namespace std;
+    __global__ void k(double *o, float x)
+    {
+        o[0] = std::sqrt(x) + sizeof std::sqrt(x); o[1] = sqrt(9) + fmax(x, 5.0);
+        o[2] = std::max(1, 2) + min(3, 4) + std::abs(-1); o[3] = std::pow(x, 2) + std::isnan(x);
+        o[4] = numeric_limits<std::int8_t>::min(); o[5] = numeric_limits<std::uint16_t>::max();
+        o[6] = numeric_limits<float>::epsilon(); o[7] = numeric_limits<double>::lowest();
+    }"""
+    expected = [6, 8, 6, pytest.approx(16), -128, 65535, 2**-23, np.finfo("f8").min]
+    assert run(kernel(source), 4.0, dtype="f8", count=8) == expected
+
+
+def test_warp_functions_without_sync():
+    source = """__global__ void k(int *o)
+    {
+        int lane = threadIdx.x, sum = lane;
+        for (int step = 16; step > 0; step /= 2) sum += __shfl_down(sum, step);
+        o[lane] = __shfl(sum, 0) + __any(lane == 3) + __all(lane) + __popc(__ballot(lane < 5));
+    }"""
+    assert run(kernel(source), count=32, block=32) == [496 + 1 + 0 + 5] * 32
+
+
+def test_cpp_with_default_options():
+    source = """#include <cuda_fp16.h>
+    template <class T> __device__ T twice(T v) { return v + v; }
+    __global__ void k(float *o, __half h) { *o = twice(__half2float(h) + 1.5f); }
+    """
+    assert run(kernel(source), 0.5, dtype="f4") == [4.0]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        '} template <class T> __device__ T f() { return 7; } extern "C" {\n'
+        "__global__ void k(int *o) { *o = f<int>(); }",
+        "__device__ int f(int) { return 7; } __device__ int f(float) { return 0; }\n"
+        "__global__ void k(int *o) { *o = f(1); }",
+        'namespace unused {} __global__ void k(int *o);\nextern "C" ' + SEVEN,
+    ],
+    ids=["closes-the-wrapper", "overloads", "declared-twice"],
+)
+def test_either_linkage(source):
+    assert run(kernel(source)) == [7]
+
+
+@pytest.mark.parametrize(
+    ("headers", "statement"),
+    [
+        (
+            "curand_kernel.h cuComplex.h cufft.h cuda_bf16.h math_constants.h stdint.h",
+            "curandState s; curand_init(1, 0, 0, &s); cufftComplex z = {curand_normal(&s), 0};"
+            "*o = pow(cuCabsf(z), 2) + CUDART_PI_F",
+        ),
+        (
+            "thrust/complex.h type_traits float.h stdint.h",
+            "*o = abs(thrust::exp(thrust::complex<float>(*o, 1))) + INFINITY + pow(*o, 2)"
+            "+ std::is_same<int64_t, long long>::value + __any(1)",
+        ),
+        (
+            "cub/cub.cuh cooperative_groups.h",
+            "typedef cub::BlockReduce<float, 64> Sum; __shared__ Sum::TempStorage shared;"
+            "*o = Sum(shared).Sum(o[cooperative_groups::this_thread_block().thread_rank()])",
+        ),
+    ],
+    ids=["curand", "thrust", "cub"],
+)
+def test_toolkit_headers(headers, statement):
+    source = "".join(f"#include <{name}>\n" for name in headers.split())
+    assert compiler.compile(f"{source}__global__ void k(float *o) {{ {statement}; }}")
+
+
+def test_host_code_is_left_out():
+    assert run(kernel(HOST_CODE)) == [6 + 64]
+
+
+def test_errors_beside_host_code_keep_their_lines():
+    with pytest.raises(drv.CompileError) as caught:
+        SourceModule(HOST_CODE.replace("sizeof cells", "sizeof typo"))
+    assert 'kernel.cu(25): error: identifier "typo"' in caught.value.stderr
+    assert "1 error detected" in caught.value.stderr
+
+
+def test_a_forgotten_device_annotation_is_explained():
+    with pytest.raises(drv.CompileError, match=r'\(2\): note: "helper" was left out.*__device__'):
+        SourceModule("\nint helper() { return 7; }\n__global__ void k(int *o) { *o = helper(); }")
+
+
+def test_a_struct_never_loses_a_member_that_takes_room():
+    for member in ("std::string name;", "virtual void print() {}"):
+        with pytest.raises(drv.CompileError):
+            SourceModule(
+                f"struct S {{ {member} int x; }}; int main() {{}}\n"
+                "__global__ void k(S *s) { s->x = 1; }"
+            )
+
+
+def commented(text):
+    return f"// {text}\n/* {text} */" + WHOLE_FILE.replace("    if (i <", f"// {text}\n    if (i <")
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        WHOLE_FILE.replace("\n", "\r\n"),
+        WHOLE_FILE.replace("\n", "\r").encode(),
+        WHOLE_FILE.replace("    ", "\N{NO-BREAK SPACE}") + "\x1a",
+        "\ufeff" + WHOLE_FILE,
+        (codecs.BOM_UTF8 + WHOLE_FILE.encode()).decode("cp1252"),
+        commented("сумма векторов, ядро"),
+        commented("сумма векторов, ядро").encode("cp1251"),
+        commented("сумма векторов, ядро").encode("cp1251").decode(errors="surrogateescape"),
+        commented("加算の表").encode("shift_jis"),  # its last byte is a backslash
+        commented("向量加法").encode("utf-16"),
+    ],
+    ids=[
+        "crlf",
+        "cr",
+        "nbsp",
+        "bom",
+        "misread-bom",
+        "utf8",
+        "cp1251",
+        "escaped",
+        "shift-jis",
+        "utf16",
+    ],
+)
+def test_files_as_editors_save_them(source):
+    def code(text):
+        ptx = compiler.compile(text, target="ptx")
+        return ptx[ptx.index(b".entry") : ptx.rindex(b"ret;")]
+
+    assert code(source) == code(WHOLE_FILE)
+
+
+def test_nvcc_options(tmp_path):
+    (tmp_path / "first.h").write_text("#define FIRST 1000")
+    options = "-O2 -O3 -g -m64 --std c++14 -std=c++17 -Xcompiler -fPIC --compiler-options=-Wall"
+    options += " -ccbin g++ -e k -lcudadevrt --expt-relaxed-constexpr --extended-lambda -w"
+    options += " -Wno-deprecated-gpu-targets -allow-unsupported-compiler --use_fast_math"
+    options += " --maxrregcount 64 --ftz=true --fmad=false -gencode arch=compute_52,code=sm_52"
+    options += f" -DA=1,B=20 -D C=300 -DSUM(x,y)=x+y -DGONE -UGONE -I {tmp_path} -include first.h"
+    source = "#ifndef GONE\n__global__ void k(int *o) { *o = SUM(A, B) + C + FIRST; }\n#endif"
+    assert run(kernel(source, options=options.split())) == [1321]
+
+
+def test_options_reach_the_compiler(monkeypatch):
+    source = "__global__ void k(float *o) { *o = o[0] * o[1] + o[2]; }"
+    assert b"fma.rn" in compiler.compile(source, target="ptx")
+    monkeypatch.setattr(compiler, "DEFAULT_NVCC_FLAGS", ["-fmad", "false"])
+    assert b"fma.rn" not in compiler.compile(source, target="ptx")
+    with pytest.warns(UserWarning, match="registers"):
+        compiler.compile(source, options=["-Xptxas", "-O3,-v"], cache_dir=False)
+
+
+def test_complex_numbers_agree_with_numpy():
+    calls = [
+        "exp",
+        "log",
+        "log10",
+        "sqrt",
+        "sin",
+        "cos",
+        "tan",
+        "sinh",
+        "cosh",
+        "tanh",
+        "conj",
+        "abs",
+    ]
+    expressions = [f"{name}(z)" for name in calls]
+    expressions += ["z * w", "z / w", "2 / z - w", "pow(z, 3)", "pow(z, -2)", "pow(z, w)"]
+    expressions += ["pow(z, 0.5)", "pow(2, z)", "-z + 1.5", "z * 2 - 1"]
+    lines = "".join(f"o[{i}] = {text};" for i, text in enumerate(expressions))
+    function = kernel(
+        "#include <pycuda-complex.hpp>\ntypedef pycuda::complex<double> C;\n"
+        f"__global__ void k(C *o, C z, pycuda::complex<float> w) {{ {lines}"
+        f"C sum; volatile C *v = o + {len(expressions)}; *v = z; *v += w; sum += *v; sum *= 2;"
+        "*v = sum + pycuda::polar(norm(z), arg(z)); }".replace("pow(z, w)", "pow(z, C(w))")
+    )
+    w = 0.5 - 2j
+    for z in (1.5 + 0.25j, -3 - 4j, -4 + 0j, 30 + 1j):
+        expected = [eval(text, {**vars(np), "pow": pow, "z": z, "w": w}) for text in expressions]
+        expected.append(2 * (z + w) + abs(z) * z)
+        results = run(function, z, w, dtype="c16", count=len(expected))
+        np.testing.assert_allclose(results, expected, rtol=1e-12)

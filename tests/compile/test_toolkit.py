@@ -1,0 +1,111 @@
+"""Finding NVRTC, and what is said when it is missing or does not suit the machine."""
+
+import subprocess
+import sys
+
+import pytest
+from processes import run_script
+
+import pycudac.driver as drv
+from kernels import SEVEN
+from pycudac import _backend, _info, _toolkit
+from pycudac.__main__ import main
+
+LAYOUTS = {
+    13: ["cu13/lib/libnvrtc.so.13", "cu13/include/cuda_fp16.h"],
+    12: ["cuda_nvrtc/lib/libnvrtc.so.12", "cuda_runtime/include/cuda_fp16.h"],
+}
+
+
+@pytest.fixture
+def wheels(tmp_path, monkeypatch):
+    """Makes the toolkit search see only the empty stand-ins of the wheels that a test installs."""
+    places = _toolkit._places
+    monkeypatch.setattr(_toolkit, "_chosen", {})
+    monkeypatch.setattr(_toolkit, "_ask_pathfinder", lambda name: None)
+    monkeypatch.setattr(_backend, "is_simulated", lambda: False)
+    monkeypatch.setattr(
+        _toolkit,
+        "_places",
+        lambda major: (roots for roots in places(major) if roots[0].startswith(str(tmp_path))),
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def install(*majors):
+        for name in (name for major in majors for name in LAYOUTS[major]):
+            (tmp_path / "nvidia" / name).parent.mkdir(parents=True)
+            (tmp_path / "nvidia" / name).touch()
+
+    return install
+
+
+@pytest.mark.parametrize(
+    ("driver", "capability", "major"), [(13000, 90, 13), (12040, 90, 12), (13000, 70, 12)]
+)
+def test_the_version_follows_the_driver_and_the_gpu(wheels, driver, capability, major):
+    wheels(12, 13)
+    library, *_, headers = _toolkit.toolchain(driver, capability)
+    assert library.decode().endswith(LAYOUTS[major][0])
+    assert headers.decode().endswith(LAYOUTS[major][1].rpartition("/")[0])
+
+
+def test_a_missing_nvrtc_says_what_to_install(wheels):
+    with pytest.raises(drv.RuntimeError, match=r"NVRTC.*not found.*pycudac\[cu12\]"):
+        _toolkit.toolchain(12080, 80)
+    assert "PROBLEM: NVRTC" in _info._toolkit_rows(12080, 80)[0]
+
+
+@pytest.mark.parametrize(
+    ("driver", "capability", "cause"), [(12040, 90, "CUDA 12.4"), (13000, 61, "capability 6.1")]
+)
+def test_an_nvrtc_that_is_too_new_says_what_to_install(wheels, driver, capability, cause):
+    wheels(13)
+    with pytest.raises(drv.RuntimeError, match=rf"too new.*{cause}.*pycudac\[cu12\]"):
+        _toolkit.toolchain(driver, capability)
+
+
+def test_missing_headers_say_what_to_install(wheels):
+    wheels(13)
+    advice = _toolkit.header_advice('cannot open source file "curand_kernel.h"')
+    assert "pycudac[cu13]" in advice
+
+
+def test_a_broken_nvrtc_raises(tmp_path):
+    for name in (LAYOUTS[13][0], LAYOUTS[12][0]):
+        (tmp_path / "nvidia" / name).parent.mkdir(parents=True)
+        (tmp_path / "nvidia" / name).write_text("not a library")
+    script = """
+        import sys
+        sys.path.insert(0, sys.argv[1])
+        import pycudac.compiler
+        pycudac.compiler.compile("", arch="sm_80", cache_dir=False)
+    """
+    process = run_script(script, tmp_path, env={"PYCUDAC_DRIVER": "cuda"}, returncode=1)
+    assert f"NVRTC at {tmp_path}" in process.stderr
+
+
+def test_compiling_needs_no_gpu_and_a_cache_hit_no_nvrtc(tmp_path):
+    script = f"""
+        import sys
+        from pycudac.compiler import compile
+        assert compile({SEVEN!r}, arch="sm_90", cache_dir=sys.argv[1]).startswith(b"\\x7fELF")
+        print("libnvrtc" in open("/proc/self/maps").read(), "cuda.pathfinder" in sys.modules)
+    """
+    environment = {"PYCUDAC_DRIVER": "cuda", "CUDA_VISIBLE_DEVICES": ""}
+    outputs = [run_script(script, tmp_path, env=environment).stdout.split() for _ in range(2)]
+    assert outputs == [["True", "False"], ["False", "False"]]
+
+
+def test_info():
+    command = [sys.executable, "-m", "pycudac", "info"]
+    report = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    labels = [line.partition(":")[0] for line in report.splitlines() if line[0] != " "]
+    assert labels == ["pycudac", "Driver", "GPUs", "NVRTC", "Headers", "cuBLAS", "Cache"]
+    assert drv.Device(0).name() in report
+    assert _toolkit.choose().nvrtc in report
+    assert "PROBLEM" not in report
+
+
+def test_usage(capsys):
+    assert main(["nonsense"]) == 2
+    assert "usage" in capsys.readouterr().err
