@@ -47,17 +47,17 @@ _RANGE = """
 # and joins those of neighbouring elements into 16-byte accesses.
 _UNROLLED = """
   {alignments}
-  size_t pycudac_first = (size_t)blockIdx.x * {block_items};
-  if (pycudac_first + {block_items} <= n) {{
-    pycudac_first += threadIdx.x * {lanes};
+  size_t unrolled_first_ = (size_t)blockIdx.x * {block_items};
+  if (unrolled_first_ + {block_items} <= n) {{
+    unrolled_first_ += threadIdx.x * {lanes};
     #pragma unroll
-    for (int pycudac_k = 0; pycudac_k < {items}; pycudac_k++) {{
-      size_t i = pycudac_first + pycudac_k / {lanes} * {row_items} + pycudac_k % {lanes};
+    for (int unrolled_k_ = 0; unrolled_k_ < {items}; unrolled_k_++) {{
+      size_t i = unrolled_first_ + unrolled_k_ / {lanes} * {row_items} + unrolled_k_ % {lanes};
       {operation};
     }}
   }} else {{
     #pragma unroll 1
-    for (size_t i = pycudac_first + threadIdx.x; i < n; i += {threads}) {{
+    for (size_t i = unrolled_first_ + threadIdx.x; i < n; i += {threads}) {{
       {operation};
     }}
   }}
@@ -142,8 +142,14 @@ class Snippet:
 
     def _source(self, parameters: list[str], body: str) -> str:
         declarations = ", ".join(parameters)
+        # PyCUDA always has the complex header, but it takes time to compile.
+        text = self.preamble + declarations + body
+        includes = "#include <cuda_fp16.h>\n" * ("__half" in declarations)
+        includes += "#include <pycuda-complex.hpp>\n" * bool(
+            re.search(r"complex|pycuda|#\s*include", text)
+        )
         return (
-            f"#include <pycuda-complex.hpp>\n{_named(self.preamble, 'preamble')}"
+            f"{includes}{_named(self.preamble, 'preamble')}"
             f'\n#line 1 "arguments"\n'
             f'extern "C" __global__ void {self.name}({declarations})\n{{{body}}}\n'
         )

@@ -42,7 +42,7 @@ def test_unaligned_starts_and_ragged_ends(dtype):
             *((k, (3 * k + 1) % 17, 2 * k + 1) for k in range(0, 16, 2)),
         ]:
             size = length + max(starts)
-            check(size, dtype, *(part(slice(start, start + length)) for start in starts))
+            check((size,), dtype, *(part(slice(start, start + length)) for start in starts))
 
 
 def test_mixed_item_sizes():

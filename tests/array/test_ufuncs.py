@@ -36,6 +36,8 @@ def comparable(name, operands, expected):
         return moderate[0] & moderate[1]
     if name in ("expm1", "log1p") and expected.dtype.kind == "c":
         return np.isfinite(last) & (np.abs(last) > 0.5)  # NumPy's lose digits near zero
+    if name in ("sin", "sinh") and expected.dtype.kind == "c":
+        return np.isfinite(last.real) | np.isfinite(last.imag)  # else C leaves a sign open
     return np.ones(expected.shape, bool)
 
 
@@ -69,7 +71,9 @@ def check(names, *operands):
             assert_near(
                 ga.to_gpu(np.where(kept, result.get(), part.astype(result.dtype))),
                 part,
-                tolerance(name, part.dtype),
+                tolerance(
+                    name, np.result_type(part, *operands) if name == "absolute" else part.dtype
+                ),
                 f"{name} of {[operand.dtype.name for operand in operands]}",
                 signed_zeros=name not in EITHER_ZERO and part.dtype.kind != "c",
             )
