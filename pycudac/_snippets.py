@@ -19,10 +19,15 @@ _THREAD_WORDS = re.compile(
     r"|__shared__|__syncthreads\w*|__shfl\w*|__ballot\w*|cooperative_groups)\b"
 )
 _LEAVES_OR_LOOPS = re.compile(r"\b(?:for|while|goto|return|break|static|volatile|asm)\b")
-_BRANCHES = re.compile(r"\b(?:if|switch|continue)\b")
-_MAY_SKIP = re.compile(r"[?#]|&&|\|\||\b(?:and|or|sizeof|decltype)\b")
+_BRANCHES = r"\b(?:if|switch|continue)\b"
+_MAY_SKIP = r"\?|&&|\|\||\b(?:and|or|sizeof|decltype)\b"
+# A directive, or an & that is not surely binary.
+_HIDES = r"#|(?:^|[^\w\]&\s])\s*&(?!&)|\b(?:auto|float|double|int)\s*&"
+_ASSIGNMENT = r"\s*(?:[-+*/%&|^]|<<|>>)?=(?!=)"
 _CHANGES_INDEX = re.compile(r"\bi\s*(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)|(?:\+\+|--)\s*i\b")
-_DEVICE_STATE = re.compile(r"\b(?:__constant__|__managed__|texture|surface)\b|__device__[^({;]*;")
+_DEVICE_STATE = re.compile(
+    r"\b(?:__constant__|__managed__|texture|surface)\b|__device__[^({;=]*[;=]"
+)
 
 _PLAIN = """
   size_t i;
@@ -43,21 +48,24 @@ _RANGE = """
   {after_loop};
 """
 
-# With pointers that are aligned and apart, the compiler starts all of a thread's loads at once,
-# and joins those of neighbouring elements into 16-byte accesses.
+# The last block, which may not be whole, takes its elements one at a time.
 _UNROLLED = """
-  {alignments}
-  size_t unrolled_first_ = (size_t)blockIdx.x * {block_items};
-  if (unrolled_first_ + {block_items} <= n) {{
-    unrolled_first_ += threadIdx.x * {lanes};
+  size_t first_ = (size_t)blockIdx.x * {block_items};
+  if (first_ + {block_items} <= n) {{
+    first_ += threadIdx.x * {lanes};
+    {loads}
     #pragma unroll
-    for (int unrolled_k_ = 0; unrolled_k_ < {items}; unrolled_k_++) {{
-      size_t i = unrolled_first_ + unrolled_k_ / {lanes} * {row_items} + unrolled_k_ % {lanes};
-      {operation};
+    for (int step_ = 0; step_ < {steps}; step_++) {{
+      #pragma unroll
+      for (int lane_ = 0; lane_ < {lanes}; lane_++) {{
+        [[maybe_unused]] size_t i = first_ + step_ * {step_items} + lane_;
+        {lane_operation};
+      }}
     }}
+    {stores}
   }} else {{
     #pragma unroll 1
-    for (size_t i = unrolled_first_ + threadIdx.x; i < n; i += {threads}) {{
+    for (size_t i = first_ + threadIdx.x; i < n; i += {threads}) {{
       {operation};
     }}
   }}
@@ -71,6 +79,15 @@ _THREAD_NAMES = """
 
 def _code_of(text: str) -> str:
     return _COMMENT_OR_STRING.sub(" ", text)
+
+
+def _word(vector: VectorArg) -> str:
+    """A pattern for the array's name, but not for a member that has the same."""
+    return rf"(?<![\w.])(?<!->){re.escape(vector.name)}\b"
+
+
+def _element(vector: VectorArg) -> str:
+    return _word(vector) + r"\s*\[\s*i\s*\]"
 
 
 def _named(text: str, name: str) -> str:
@@ -89,11 +106,11 @@ class Snippet:
     loop_prep: str = ""
     after_loop: str = ""
 
-    def _uses(self, argument: ScalarArg | VectorArg) -> tuple[int, int]:
-        """How often the statement has `name[i]`, and `name` at all."""
-        name = rf"(?<![\w.])(?<!->){re.escape(argument.name)}\b"
-        code = _code_of(self.operation)
-        return len(re.findall(rf"{name}\s*\[\s*i\s*\]", code)), len(re.findall(name, code))
+    def _vectors(self) -> list[VectorArg]:
+        return [argument for argument in self.arguments if isinstance(argument, VectorArg)]
+
+    def _count(self, pattern: str) -> int:
+        return len(re.findall(pattern, _code_of(self.operation)))
 
     def sees_threads(self) -> bool:
         """Whether the result may depend on the shape of the grid."""
@@ -108,37 +125,44 @@ class Snippet:
             self.sees_threads() or _LEAVES_OR_LOOPS.search(code) or _CHANGES_INDEX.search(code)
         )
 
+    def _is_transparent(self) -> bool:
+        """Whether `name[i]` is just that element, with no macro or address to reach others by."""
+        hidden = re.search(r"#\s*define|&", _code_of(self.preamble)) or self._count(_HIDES)
+        return self._runs_once() and not hidden and not self._count(_BRANCHES)
+
     def roles(self) -> bytes:
         """The letters of snippet.c, which checks the size of an array surely indexed by `i`."""
-        code = _code_of(self.operation)
-        hidden = re.search(r"#\s*define", self.preamble) or re.search(r"&\s*\w+\s*\[", code)
-        certain = self._runs_once() and not (
-            hidden or _BRANCHES.search(code) or _MAY_SKIP.search(code)
-        )
+        certain = self._is_transparent() and not self._count(_MAY_SKIP)
         return b"".join(
             b"s"
             if isinstance(argument, ScalarArg)
             else b"i"
-            if certain and self._uses(argument)[0]
+            if certain and self._count(_element(argument))
             else b"p"
             for argument in self.arguments
         )
 
+    def _can_stage(self) -> bool:
+        """Whether the statement can work on copies of its elements in registers."""
+        return (
+            self._is_transparent()
+            and '"' not in self.operation
+            and all(
+                vector.dtype.itemsize in (1, 2, 4, 8, 16)
+                and self._count(_element(vector)) == self._count(_word(vector))
+                for vector in self._vectors()
+            )
+        )
+
     def unrolling(self) -> tuple[int, int]:
-        """The neighbouring elements and all the elements of one thread; zeros for no unrolling."""
+        """A thread's neighbouring elements, and how many such runs; zeros for no unrolling."""
         # Each form is a module of its own, so they would not share the preamble's variables.
         if not self._runs_once() or _DEVICE_STATE.search(_code_of(self.preamble)):
             return 0, 0
-        vectors = [argument for argument in self.arguments if isinstance(argument, VectorArg)]
-        sizes = [vector.dtype.itemsize for vector in vectors]
-        if (
-            _BRANCHES.search(_code_of(self.operation))
-            or any(16 % size for size in sizes if size)
-            or any(indexed < used for indexed, used in map(self._uses, vectors))
-        ):
+        if not self._can_stage():
             return 1, 4
-        lanes = 16 // max(1, *sizes)
-        return lanes, 2 * lanes
+        lanes = 16 // max(vector.dtype.itemsize for vector in self._vectors())
+        return lanes, 1 if lanes == 16 else 2
 
     def _source(self, parameters: list[str], body: str) -> str:
         declarations = ", ".join(parameters)
@@ -146,7 +170,7 @@ class Snippet:
         text = self.preamble + declarations + body
         includes = "#include <cuda_fp16.h>\n" * ("__half" in declarations)
         includes += "#include <pycuda-complex.hpp>\n" * bool(
-            re.search(r"complex|pycuda|#\s*include", text)
+            re.search(r"complex|pycuda\b|#\s*include", text)
         )
         return (
             f"{includes}{_named(self.preamble, 'preamble')}"
@@ -173,18 +197,25 @@ class Snippet:
 
     def unrolled_source(self) -> str:
         """The loop for large arrays that are aligned and apart. The arguments end with `n`."""
-        lanes, items = self.unrolling()
+        lanes, steps = self.unrolling()
+        loads = stores = ""
+        lane_operation = self.operation
+        for vector in self._vectors() if self._can_stage() else ():
+            staged = f"{vector.name}_staged_"
+            kind = f"pycudac::Staged<{vector.ctype}, {lanes}, {steps}, {THREADS}>"
+            loads += f"{kind} {staged}({vector.name} + first_);"
+            assigned = self._count(r"(?:^|;)\s*" + _element(vector) + _ASSIGNMENT)
+            stores += f"{staged}.{'store' if assigned else 'store_changes'}();"
+            lane_operation = re.sub(_element(vector), f"{staged}.at(step_, lane_)", lane_operation)
         body = _UNROLLED.format(
             operation=_named(self.operation, "operation"),
-            alignments=" ".join(
-                f"{vector.name} = ({vector.ctype} *)__builtin_assume_aligned({vector.name}, 16);"
-                for vector in self.arguments
-                if isinstance(vector, VectorArg)
-            ),
+            lane_operation=_named(lane_operation, "operation"),
+            loads=loads,
+            stores=stores,
             lanes=lanes,
-            items=items,
+            steps=steps,
             threads=THREADS,
-            row_items=THREADS * lanes,
-            block_items=THREADS * items,
+            step_items=THREADS * lanes,
+            block_items=THREADS * lanes * steps,
         )
-        return self._source(self._declarations("*__restrict__ "), body)
+        return '#include "staged.cuh"\n' + self._source(self._declarations("*__restrict__ "), body)

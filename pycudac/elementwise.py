@@ -42,7 +42,9 @@ def _index_arguments(use_range: bool) -> list[ScalarArg | VectorArg]:
 
 
 def _compile(source: str, keep: bool, options: _Options) -> SourceModule:
-    return SourceModule(source, keep=keep, options=options, no_extern_c=True)
+    return SourceModule(
+        source, keep=keep, options=options, no_extern_c=True, _headers=_core._kernel_headers()
+    )
 
 
 def get_elwise_module(
@@ -169,9 +171,8 @@ class ElementwiseKernel(_core._Snippet):
         self._keep = keep
         self._options = options
         self._built: dict[tuple[_core.Context, bool], Any] = {}
-        self._configure(
-            self._snippet.roles(), self._snippet.sees_threads(), self._snippet.unrolling()[1]
-        )
+        lanes, steps = self._snippet.unrolling()
+        self._configure(self._snippet.roles(), self._snippet.sees_threads(), lanes * steps)
 
     def __repr__(self) -> str:
         return f"<ElementwiseKernel {self._snippet.name}({self._declarations()})>"

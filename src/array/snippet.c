@@ -192,14 +192,14 @@ static int check_bounds(const Call *call, const Indices *indices)
     return 0;
 }
 
-/* The unrolled form promises the compiler that the arrays are aligned and apart. */
+/* The unrolled form counts on arrays that are aligned, apart and no shorter than the first. */
 static bool can_unroll(const Snippet *self, const Call *call)
 {
     if (!self->items_per_thread || !call->all_arrays || call->first->size < MIN_UNROLLED_SIZE)
         return false;
     for (Py_ssize_t k = 0; k < call->count; k++) {
         const GPUArray *array = array_at(call, k);
-        if (array && array->address % 16)
+        if (array && (array->address % 16 || array->size < call->first->size))
             return false;
         for (Py_ssize_t other = 0; array && other < k; other++)
             if (array_at(call, other) && arrays_overlap(array, array_at(call, other)))

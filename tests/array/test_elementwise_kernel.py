@@ -43,6 +43,24 @@ def test_branches_and_other_indices():
     assert_same(z, np.where(np.arange(LARGE) % 3, 2 * x[::-1], 0))
 
 
+def test_writes_that_are_not_plain_assignments():
+    kernel = ElementwiseKernel(
+        "int *x, int2 *pairs, char *odd", "pairs[i].y = x[i]++; x[i] % 2 && ++odd[i]"
+    )
+    (x, a), pairs, odd = pair(LARGE, "i4"), ga.zeros(LARGE, ga.vec.int2), ga.zeros(LARGE, "i1")
+    kernel(a, pairs, odd)
+    assert_same(a, x + 1)
+    assert_same(pairs["y"], x)
+    assert_same(odd, (x % 2 == 0).astype("i1"))
+
+
+def test_addresses_of_elements_are_in_the_array():
+    kernel = ElementwiseKernel("int *x, long long *z", "z[i] = (long long)&x[i]")
+    a, z = ga.zeros(LARGE, "i4"), ga.zeros(LARGE, "i8")
+    kernel(a, z)
+    assert_same(z, a.ptr + 4 * np.arange(LARGE))
+
+
 def test_code_around_the_loop_runs_once_in_each_thread():
     kernel = ElementwiseKernel(
         "int *x, int *total",
