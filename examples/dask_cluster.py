@@ -3,6 +3,7 @@
 Usage: python dask_cluster.py [workers]
 """
 
+import logging
 import os
 import sys
 
@@ -31,10 +32,16 @@ def local_cluster(workers, devices):
         workers={
             index: {
                 "cls": Nanny,
-                "options": {**loopback, "nthreads": 1, "env": {"CUDA_DEVICE": index % devices}},
+                "options": {
+                    **loopback,
+                    "nthreads": 1,
+                    "silence_logs": logging.WARNING,
+                    "env": {"CUDA_DEVICE": index % devices},
+                },
             }
             for index in range(workers)
         },
+        silence_logs=logging.WARNING,
     )
 
 

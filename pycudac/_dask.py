@@ -1,8 +1,8 @@
 """Makes GPUArray known to dask.array, in every process that imports both, in either order.
 
 Dask learns of array types only from calls made in each client and worker, and has no entry point
-for them. Without those calls its `mean` and `var` divide GPU chunks by counts on the host. Importing
-dask.array here would take a second, so this waits for someone else to import it.
+for them. Without those calls its `mean` and `var` divide GPU chunks by counts on the host.
+Importing dask.array here would take a second, so this waits for someone else to import it.
 """
 
 import sys

@@ -16,6 +16,10 @@ _PICKLE_FORMAT = 1
 _WORD = 1 << 64
 
 
+def _bounds(dtype: np.dtype[Any]) -> tuple[int, int]:
+    return (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+
+
 class Generator:
     """A seedable source of random GPU arrays, with the method names of NumPy's Generator.
 
@@ -101,7 +105,7 @@ class Generator:
         interval = f"[{low}, {high}{']' if endpoint else ')'}"
         if last < low:
             raise ValueError(f"there is no integer in {interval}")
-        least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        least, most = _bounds(dtype)
         if low < least or last > most:
             raise ValueError(f"{interval} is out of bounds for {dtype}")
         return self._draw(size, dtype, stream, integers=(low % _WORD, (last - low + 1) % _WORD))
@@ -147,6 +151,6 @@ def rand(shape: Shape, dtype: DTypeLike = np.float32, stream: Any = None) -> GPU
     """
     generator = Generator(int.from_bytes(np.random.bytes(8), "little"))
     if np.dtype(dtype).kind in "iu":
-        bounds = np.iinfo(np.dtype(dtype))
-        return generator.integers(bounds.min, bounds.max + 1, shape, dtype, stream=stream)
+        least, most = _bounds(np.dtype(dtype))
+        return generator.integers(least, most + 1, shape, dtype, stream=stream)
     return generator.random(shape, dtype, stream=stream)

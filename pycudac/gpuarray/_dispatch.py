@@ -16,6 +16,7 @@ import numpy as np
 
 from pycudac import gpuarray
 from pycudac._core import GPUArray
+from pycudac.gpuarray._coordinates import ravel_multi_index, unravel_index
 from pycudac.gpuarray._linalg import numpy_dot
 
 Function = Callable[..., Any]
@@ -36,7 +37,11 @@ _PARAMETER_NAMES = {
 _WITHOUT_EFFECT = ("subok", "like", "device")
 
 # gpuarray.dot keeps the meaning that it has in PyCUDA.
-_numpy_only: dict[str, Function] = {"dot": numpy_dot}
+_numpy_only: dict[str, Function] = {
+    "dot": numpy_dot,
+    "ravel_multi_index": ravel_multi_index,
+    "unravel_index": unravel_index,
+}
 
 
 def _numpy_function(function: Function) -> Function:
@@ -53,6 +58,21 @@ def astype(x: GPUArray, dtype: Any, copy: bool = True) -> GPUArray:
 @_numpy_function
 def reshape(a: GPUArray, shape: Any = None, order: str = "C", **options: Any) -> GPUArray:
     return a.reshape(options.pop("newshape", shape), order=order, **options)
+
+
+@_numpy_function
+def empty_like(
+    prototype: GPUArray, dtype: Any = None, order: Any = "K", shape: Any = None
+) -> GPUArray:
+    # Dask's argmax asks for a packed structure, and does without one if this raises TypeError.
+    wanted = np.dtype(dtype)
+    for field, offset, *_ in (wanted.fields or {}).values():
+        if offset % field.alignment or wanted.itemsize % field.alignment:
+            raise TypeError(
+                f"the GPU cannot read the misaligned fields of {wanted}. Build the dtype with "
+                "align=True, or use gpuarray.empty_like only to store it."
+            )
+    return gpuarray.empty_like(prototype, dtype=dtype, order=order, shape=shape)
 
 
 @_numpy_function

@@ -1,6 +1,6 @@
 """Products of arrays. Each is `matmul` or a multiplication, after moving axes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import prod
 from operator import index
 from typing import Any
@@ -34,9 +34,7 @@ def tensordot(a: GPUArray, b: GPUArray, axes: int | Sequence[Any] = 2) -> GPUArr
     `axes` may also be a pair: the axes of `a`, and those of `b` that go with them.
     """
     _check_arrays("tensordot", a, b)
-    if not hasattr(axes, "__len__"):
-        axes = range(-index(axes), 0), range(index(axes))
-    of_a, of_b = axes
+    of_a, of_b = axes if isinstance(axes, Iterable) else (range(-axes, 0), range(axes))
     summed_a, summed_b = _summed_axes(a, of_a), _summed_axes(b, of_b)
     summed = [a.shape[axis] for axis in summed_a]
     if summed != [b.shape[axis] for axis in summed_b]:

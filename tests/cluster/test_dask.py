@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from processes import run_script
 
 from pycudac import driver, gpuarray
 
@@ -49,6 +50,7 @@ FURTHER = {
     "dot": lambda x: np.dot(x, x[0]),
     "roll": lambda x: np.roll(x, 2, 0),
     "diff": lambda x: np.diff(x, axis=0),
+    "with a GPUArray": lambda x: x + (x[0].compute() if hasattr(x, "dask") else x[0]),
     "zeros_like": lambda x: np.zeros_like(x) + x,
     "overlap": lambda x: x.map_overlap(np.negative, 1, "reflect") if hasattr(x, "dask") else -x,
 }
@@ -64,6 +66,13 @@ def test_chunks_stay_on_the_gpu(name):
     assert isinstance(result, gpuarray.GPUArray)
     assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
     np.testing.assert_allclose(result.get(), expected, rtol=1e-5)
+
+
+def test_registered_when_dask_is_imported_first():
+    run_script("""
+        import dask.array as da, pycudac
+        assert da.from_array(pycudac.ones((6, 4), "f4"), 3).mean(axis=0).compute().get()[0] == 1
+    """)
 
 
 def test_example_with_a_worker_on_each_device():
