@@ -94,8 +94,10 @@ def _targets(
     out: Sequence[GPUArray] | None,
     stream: Any,
 ) -> list[GPUArray]:
+    if not arrays:
+        return []
     if out is None:
-        if arrays and shape is None:
+        if shape is None:
             raise TypeError("give either dest_shape or out")
         return [_core._empty_beside(a, shape, a.dtype, a.allocator, stream) for a in arrays]
     _check_lengths(arrays, out, "out")

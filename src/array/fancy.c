@@ -125,10 +125,6 @@ static int place_array(IndexArray *entry, const GPUArray *view, int source_ndim,
     entry->source_axis += entry->source_axis < 0 ? source_ndim : 0;
     for (int k = 0; k < axes_covered(entry); k++) {
         int axis = entry->axis + k;
-        if (axis < 0 || axis >= view->ndim) {
-            PyErr_SetString(PyExc_IndexError, "an index array changed its shape while in use");
-            return -1;
-        }
         if (is_mask(entry) && entry->array->ndim && entry->array->shape[k] != view->shape[axis]) {
             PyErr_Format(PyExc_IndexError,
                          "boolean index did not match indexed array along axis %d; size of axis is "

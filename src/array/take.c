@@ -50,6 +50,9 @@ GPUArray *index_array_from(Work *work, PyObject *object)
                                                     : array_from_object(work, resident, NULL);
     if (array && !can_index(array->descr->type_num))
         Py_SETREF(array, refuse_index((PyObject *)array, array->descr));
+    if (array && (PyObject *)array == object)
+        Py_SETREF(array,
+                  array_view(array, array->descr, array->ndim, array->shape, array->strides, 0));
     Py_DECREF(resident);
     return array;
 }
