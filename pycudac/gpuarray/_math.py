@@ -99,7 +99,6 @@ __all__ = [
     "acos",
     "acosh",
     "add",
-    "allclose",
     "angle",
     "arccos",
     "arccosh",
@@ -109,7 +108,6 @@ __all__ = [
     "arctan2",
     "arctanh",
     "around",
-    "array_equal",
     "asin",
     "asinh",
     "atan",
@@ -398,26 +396,6 @@ def isclose(
 ) -> Any:
     """Whether `abs(a - b) <= atol + rtol * abs(b)`, for each element."""
     return _isclose(a, b, rtol, atol, bool(equal_nan), stream=stream)
-
-
-_allclose = _Fused(lambda *arguments: _isclose(*arguments).all())
-
-
-def allclose(
-    a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
-) -> bool:
-    """Whether `isclose` holds everywhere. Waits for the GPU."""
-    return bool(_allclose(a, b, rtol, atol, bool(equal_nan)))
-
-
-@_Fused
-def _all_equal(a: Any, b: Any, equal_nan: bool) -> Any:
-    return ((a == b) | isnan(a) & isnan(b) if equal_nan else a == b).all()
-
-
-def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
-    """Whether two arrays have the same shape and values. Waits for the GPU."""
-    return np.shape(a1) == np.shape(a2) and bool(_all_equal(a1, a2, bool(equal_nan)))
 
 
 @_Fused

@@ -183,7 +183,7 @@ def test_functions_made_from_ufuncs():
     x = np.array([-np.inf, -250.5, -1.25, -0.0, 0.125, 2.5, 1234.5678, np.inf, np.nan], "f4")
     y = x * np.float32(1 + 2e-6)
     a, b = ga.to_gpu(x), ga.to_gpu(y)
-    assert_near(ga.where(a, b, 7), np.where(x, y, 7))
+    assert_near(np.where(a, b, 7), np.where(x, y, 7))
     assert_near(ga.if_positive(a, b, 7), np.where(x > 0, y, 7))
     assert_near(a.clip(-2, 2), x.clip(-2, 2))
     assert_near(np.clip(a, a_min=None, a_max=2), x.clip(max=2))
@@ -193,9 +193,6 @@ def test_functions_made_from_ufuncs():
         assert_near(a.round(decimals), x.round(decimals))
     for options in ({}, {"rtol": 1e-6, "equal_nan": True}):
         assert_near(np.isclose(a, b, **options), np.isclose(x, y, **options))
-    assert np.allclose(a, b, equal_nan=True) is True
-    assert np.array_equal(a, b, equal_nan=True) is False
-    assert not ga.array_equal(a, a[1:])
 
 
 def test_complex_parts():
