@@ -68,7 +68,7 @@ class CurandGenerator:
         self.state = driver.mem_alloc(self._count * self.module.get_global("state_sample")[1])
 
     def fill_uniform(self, data: GPUArray, stream: Any = None) -> None:
-        """Fills a float array with values in (0, 1], or an integer array with random bits."""
+        """Fills a float array with values in (0, 1], or an integer array over its whole range."""
         wide = ("int64", "uint64") if self.generator_bits == 64 else ()
         name = _dtype_name(data, "Uniform", (*_FLOATS, "int32", "uint32", *wide))
         self._fill(f"uniform_u{name}" if name[0] == "i" else f"uniform_{name}", data, stream)

@@ -77,7 +77,8 @@ extern "C" {
 __device__ State state_sample;
 }
 
-FILL_KERNEL(uniform_uint32, unsigned, (unsigned)curand(state))
+/* Of a 64-bit Sobol value it is the high half that varies. */
+FILL_KERNEL(uniform_uint32, unsigned, (unsigned)(curand(state) >> (8 * sizeof(curand(state)) - 32)))
 FILL_KERNEL(uniform_float32, float, curand_uniform(state))
 FILL_KERNEL(uniform_float64, double, curand_uniform_double(state))
 FILL_KERNEL(normal_float32, float, curand_normal(state))

@@ -57,11 +57,11 @@ def test_continuous_distributions(generator, dtype, size):
         assert drawn.std() == pytest.approx(deviation, rel=0.03)
 
 
-def test_every_bit_of_an_integer_is_random(generator):
+def test_integers_cover_their_whole_range(generator):
     for dtype in ["i4", "u4"] + ["i8", "u8"] * (generator.generator_bits == 64):
-        drawn = generator.gen_uniform(10_000, dtype).get()
-        bits = np.unpackbits(drawn.view("u1").reshape(len(drawn), -1), axis=1)
-        np.testing.assert_allclose(bits.mean(axis=0), 0.5, atol=0.03)
+        bounds = float(np.iinfo(dtype).min), float(np.iinfo(dtype).max)
+        drawn = generator.gen_uniform(16_000, dtype).get().astype(float)
+        np.testing.assert_allclose(np.histogram(drawn, 8, bounds)[0], 2000, rtol=0.1)
 
 
 @pytest.mark.parametrize("rate", [0.0, 13.0, 200.0, 1e6])
