@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from pycudac.gpuarray import GPUArray
 
-_FORMATS = {
+_FORMATS: dict[np.dtype[Any], int] = {
     np.dtype(np.uint8): array_format.UNSIGNED_INT8,
     np.dtype(np.uint16): array_format.UNSIGNED_INT16,
     np.dtype(np.uint32): array_format.UNSIGNED_INT32,

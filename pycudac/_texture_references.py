@@ -69,7 +69,7 @@ class _TextureState(NamedTuple):
     format: int = array_format.FLOAT
     channels: int = 1
     address_modes: tuple[int, ...] = (address_mode.WRAP,) * 3
-    filter_mode: int = filter_mode.POINT
+    filter: int = filter_mode.POINT
     flags: int = 0
 
 
@@ -105,7 +105,7 @@ class TextureReference(_Reference):
         if not state.flags & TRSF_NORMALIZED_COORDINATES:
             repeating = _textures.REPEATING_MODES
             modes = tuple(address_mode.CLAMP if mode in repeating else mode for mode in modes)
-        sampling = _textures.Sampling(modes, state.filter_mode, state.flags | self._declared_flags)
+        sampling = _textures.Sampling(modes, state.filter, state.flags | self._declared_flags)
         texture = _TextureHandle()
         if isinstance(state.source, Array):
             _textures.bind_array(texture, state.source, sampling)
@@ -171,7 +171,7 @@ class TextureReference(_Reference):
 
     def set_filter_mode(self, fm: int) -> None:
         """Set the `filter_mode`."""
-        self._update(filter_mode=_textures.checked_filter_mode(fm))
+        self._update(filter=_textures.checked_filter_mode(fm))
 
     def set_flags(self, flags: int) -> None:
         """Set a combination of the `TRSF_*` flags."""
@@ -197,7 +197,7 @@ class TextureReference(_Reference):
 
     def get_filter_mode(self) -> int:
         """The `filter_mode`."""
-        return self._state.filter_mode
+        return self._state.filter
 
     def get_format(self) -> tuple[int, int]:
         """The `array_format` and the number of channels."""

@@ -37,7 +37,7 @@ _PACKAGES = ("pycuda", "pycuda.compyte")
 # What programs use although PyCUDA does not document it, and so is no part of pycudac's own API.
 _ADDITIONS = {
     f"pycudac.{name}": f"pycudac.compat._{name}"
-    for name in ("driver", "elementwise", "gpuarray", "reduction")
+    for name in ("compiler", "driver", "elementwise", "gpuarray", "reduction")
 }
 
 

@@ -9,6 +9,8 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+from pycudac import _enums
+from pycudac._core import _address_range as mem_get_address_range
 from pycudac._tool_pools import (
     DeviceMemoryPool,
     PageLockedAllocator,
@@ -26,7 +28,9 @@ __all__ = [
     "PooledDeviceAllocation",
     "PooledHostAllocation",
     "bitlog2",
+    "have_gl_ext",
     "initialize_profiler",
+    "mem_get_address_range",
     "profiler_output_mode",
 ]
 
@@ -36,6 +40,11 @@ class profiler_output_mode(enum.IntEnum):
 
     KEY_VALUE_PAIR = 0
     CSV = 1
+
+
+def have_gl_ext() -> bool:
+    """False: `pycuda.gl` is absent."""
+    return False
 
 
 def initialize_profiler(config_file: str, output_file: str, output_mode: int) -> None:
@@ -144,3 +153,8 @@ for _old, _new in {
     "registers": "num_regs",
 }.items():
     setattr(Function, _old, property(operator.attrgetter(_new)))
+
+# The tables that Boost.Python gives an enumeration.
+for _constants in (getattr(_enums, name) for name in _enums.__all__):
+    _constants.names = dict(_constants.__members__)
+    _constants.values = {int(member): member for member in _constants}

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
+from pycudac.compat._reduction_stages import add_stages
 from pycudac.reduction import ReductionKernel
 from pycudac.tools import context_dependent_memoize, dtype_to_ctype
 
 __all__ = ["context_dependent_memoize", "dtype_to_ctype", "get_dot_kernel", "get_sum_kernel"]
+
+add_stages()
 
 
 @context_dependent_memoize

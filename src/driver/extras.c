@@ -1,4 +1,4 @@
-/* The setup of what pycudac._driver_extras exports, and two helpers of its Python side. */
+/* The setup of what pycudac._driver_extras exports, and the helpers of its Python side. */
 #include "driver/cuda_array.h"
 #include "driver/ipc_memory.h"
 #include "driver/pointer.h"
@@ -16,6 +16,23 @@ static PyObject *device_address(PyObject *Py_UNUSED(module), PyObject *object)
     return address;
 }
 
+static PyObject *address_range(PyObject *Py_UNUSED(module), PyObject *object)
+{
+    DevicePointer pointer;
+    if (pointer_resolve(object, "devptr", &pointer) < 0)
+        return NULL;
+    CUdeviceptr base = 0;
+    size_t size = 0;
+    ContextScope scope;
+    int result = context_enter(&scope, pointer.memory ? pointer.memory->context : NULL);
+    if (result == 0) {
+        result = CU_CALL(MemGetAddressRange, &base, &size, pointer.address);
+        context_leave(&scope);
+    }
+    pointer_release(&pointer);
+    return result < 0 ? NULL : Py_BuildValue("Kn", base, (Py_ssize_t)size);
+}
+
 static PyObject *allocation_as(PyObject *Py_UNUSED(module), PyObject *args)
 {
     PyTypeObject *type = NULL;
@@ -30,6 +47,9 @@ static PyObject *allocation_as(PyObject *Py_UNUSED(module), PyObject *args)
 static PyMethodDef functions[] = {
     {"_device_address", device_address, METH_O,
      "_device_address($module, devptr, /)\n--\n\nThe address of anything that is device memory."},
+    {"_address_range", address_range, METH_O,
+     "_address_range($module, devptr, /)\n--\n\n"
+     "The start and the size of the driver's allocation that holds an address."},
     {"_allocation_as", allocation_as, METH_VARARGS,
      "_allocation_as($module, type, allocation, /)\n--\n\nThe same memory, as a subclass."},
     {0},

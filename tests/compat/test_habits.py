@@ -98,6 +98,10 @@ def test_attributes_and_error_text():
         assert isinstance(mapped.base.get_device_pointer(), int)
         assert drv.Stream().handle and pycuda.autoinit.context.handle
         assert ga.vec.__dict__["float3"].itemsize == 12 and drv.get_version() >= (12, 0, 0)
+        memory = drv.mem_alloc(4096)
+        assert drv.mem_get_address_range(int(memory) + 8) == (int(memory), 4096)
+        assert drv.filter_mode.values[1] is drv.filter_mode.names["LINEAR"]
+        assert "release 1" in pycuda.compiler.get_nvcc_version("nvcc")
         with pytest.raises(drv.CompileError) as caught:
             SourceModule("__global__ void k() {{ nope; }}")
         assert "nope" in caught.value.stderr
