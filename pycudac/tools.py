@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import gc
+import operator
 import os
 import sys
 import warnings
@@ -13,6 +14,7 @@ from collections.abc import Callable, Hashable, Iterator
 from typing import Any, ParamSpec, TypeVar
 
 from pycudac import driver
+from pycudac._core import DeviceMemoryPool, PooledDeviceAllocation
 from pycudac._dtype_registry import (
     Argument,
     ScalarArg,
@@ -23,15 +25,8 @@ from pycudac._dtype_registry import (
     parse_c_arg,
     register_dtype,
 )
+from pycudac._host_pool import PageLockedAllocator, PageLockedMemoryPool, PooledHostAllocation
 from pycudac._occupancy import DeviceData, OccupancyRecord
-from pycudac._tool_pools import (
-    DeviceMemoryPool,
-    PageLockedAllocator,
-    PageLockedMemoryPool,
-    PooledDeviceAllocation,
-    PooledHostAllocation,
-    bitlog2,
-)
 
 __all__ = [
     "Argument",
@@ -62,6 +57,13 @@ _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
 
 _memoized: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+def bitlog2(value: int) -> int:
+    """The position of the highest set bit, or 0 for 0."""
+    if value < 0:
+        raise ValueError(f"bitlog2 of the negative number {value}")
+    return max(operator.index(value).bit_length() - 1, 0)
 
 
 def _chosen_device() -> int | None:

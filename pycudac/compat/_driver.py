@@ -11,7 +11,8 @@ from typing import Any
 
 from pycudac import _enums
 from pycudac._core import _address_range as mem_get_address_range
-from pycudac._tool_pools import (
+from pycudac.driver import Function, LogicError, init
+from pycudac.tools import (
     DeviceMemoryPool,
     PageLockedAllocator,
     PageLockedMemoryPool,
@@ -19,7 +20,6 @@ from pycudac._tool_pools import (
     PooledHostAllocation,
     bitlog2,
 )
-from pycudac.driver import Function, LogicError, init
 
 __all__ = [
     "DeviceMemoryPool",

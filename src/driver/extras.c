@@ -1,9 +1,11 @@
-/* The setup of what pycudac._driver_extras exports, and the helpers of its Python side. */
+/* The setup of what pycudac._driver_extras and tools export, and the helpers of their Python side.
+ */
 #include "driver/cuda_array.h"
 #include "driver/ipc_memory.h"
 #include "driver/pointer.h"
 #include "driver/region_copy.h"
 #include "driver/texture.h"
+#include "driver/user_pool.h"
 #include "layers.h"
 
 static PyObject *device_address(PyObject *Py_UNUSED(module), PyObject *object)
@@ -33,25 +35,12 @@ static PyObject *address_range(PyObject *Py_UNUSED(module), PyObject *object)
     return result < 0 ? NULL : Py_BuildValue("Kn", base, (Py_ssize_t)size);
 }
 
-static PyObject *allocation_as(PyObject *Py_UNUSED(module), PyObject *args)
-{
-    PyTypeObject *type = NULL;
-    Allocation *memory = NULL;
-    if (!PyArg_ParseTuple(args, "O!O!", &PyType_Type, &type, Allocation_Type, &memory))
-        return NULL;
-    if (!PyType_IsSubtype(type, Allocation_Type))
-        return PyErr_Format(PyExc_TypeError, "%s is not a DeviceAllocation", type->tp_name);
-    return (PyObject *)allocation_part(type, memory, 0, memory->size);
-}
-
 static PyMethodDef functions[] = {
     {"_device_address", device_address, METH_O,
      "_device_address($module, devptr, /)\n--\n\nThe address of anything that is device memory."},
     {"_address_range", address_range, METH_O,
      "_address_range($module, devptr, /)\n--\n\n"
      "The start and the size of the driver's allocation that holds an address."},
-    {"_allocation_as", allocation_as, METH_VARARGS,
-     "_allocation_as($module, type, allocation, /)\n--\n\nThe same memory, as a subclass."},
     {0},
 };
 
@@ -59,7 +48,7 @@ int textures_setup(PyObject *module)
 {
     if (cuda_array_setup(module) < 0 || region_types_setup(module) < 0 ||
         region_functions_setup(module) < 0 || ipc_memory_setup(module) < 0 ||
-        texture_setup(module) < 0)
+        texture_setup(module) < 0 || user_pool_setup(module) < 0)
         return -1;
     return PyModule_AddFunctions(module, functions);
 }

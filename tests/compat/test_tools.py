@@ -12,7 +12,7 @@ from pycudac import characterize, gpuarray, tools
 
 def test_size_classes():
     pool = tools.DeviceMemoryPool()
-    for size in [*range(1, 600), 2**31 - 1, 2**40 + 1]:
+    for size in [*range(1, 600), 2**31 - 1, 2**40 + 1, 2**62]:
         rounded = pool.alloc_size(pool.bin_number(size))
         assert size <= rounded <= size * 17 / 16
         assert pool.bin_number(rounded) == pool.bin_number(size) != pool.bin_number(rounded + 1)
