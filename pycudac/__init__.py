@@ -28,6 +28,7 @@ except ModuleNotFoundError as error:
         "`pip install -e .`; to use an installed copy, start Python in another folder."
     ) from None
 
+from pycudac._dask import register_with_dask as _register_with_dask
 from pycudac._devices import device, is_available, synchronize
 from pycudac._errors import CompileError, Error
 
@@ -147,3 +148,6 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return sorted({*globals(), *_SUBMODULES, *_HOMES})
+
+
+_register_with_dask()

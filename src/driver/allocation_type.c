@@ -18,6 +18,59 @@ static PyObject *as_integer(Allocation *self)
     return allocation_expose(self, false) < 0 ? NULL : PyLong_FromUnsignedLongLong(self->address);
 }
 
+static bool is_address_like(PyObject *object)
+{
+    return PyLong_Check(object) || PyArray_IsScalar(object, Integer) ||
+           PyObject_TypeCheck(object, Allocation_Type);
+}
+
+/* PyCUDA gives views and globals as plain integers, so programs do arithmetic on them. */
+static PyObject *on_raw_addresses(binaryfunc operation, PyObject *left, PyObject *right)
+{
+    if (!is_address_like(left) || !is_address_like(right))
+        Py_RETURN_NOTIMPLEMENTED;
+    PyObject *first = PyNumber_Index(left);
+    PyObject *second = first ? PyNumber_Index(right) : NULL;
+    PyObject *result = second ? operation(first, second) : NULL;
+    Py_XDECREF(first);
+    Py_XDECREF(second);
+    return result;
+}
+
+static PyObject *subtract(PyObject *left, PyObject *right)
+{
+    return on_raw_addresses(PyNumber_Subtract, left, right);
+}
+
+static PyObject *remainder_of(PyObject *left, PyObject *right)
+{
+    return on_raw_addresses(PyNumber_Remainder, left, right);
+}
+
+/* Comparing reveals no address, so it works on freed memory too. */
+static PyObject *compare(Allocation *self, PyObject *other, int operation)
+{
+    if (PyObject_TypeCheck(other, Allocation_Type))
+        Py_RETURN_RICHCOMPARE(self->address, ((Allocation *)other)->address, operation);
+    if (!is_address_like(other))
+        Py_RETURN_NOTIMPLEMENTED;
+    PyObject *address = PyLong_FromUnsignedLongLong(self->address);
+    PyObject *result = address ? PyObject_RichCompare(address, other, operation) : NULL;
+    Py_XDECREF(address);
+    return result;
+}
+
+static Py_hash_t hash(Allocation *self)
+{
+    const CUdeviceptr modulus = (1ULL << 61) - 1; /* as for an int, which it may equal */
+    return (Py_hash_t)(self->address % modulus);
+}
+
+static PyObject *get_ctypes_parameter(Allocation *self, void *Py_UNUSED(closure))
+{
+    return call_python("ctypes", "c_void_p", "(N)", as_integer(self));
+}
+
 /* `allocation + offset` stays checked, where `int(allocation) + offset` is a raw address. */
 static PyObject *add_offset(PyObject *left, PyObject *right)
 {
@@ -26,10 +79,10 @@ static PyObject *add_offset(PyObject *left, PyObject *right)
     PyObject *other = left_is_memory ? right : left;
     if (!PyLong_Check(other) && !PyArray_IsScalar(other, Integer))
         Py_RETURN_NOTIMPLEMENTED;
-    size_t offset = 0;
-    if (parse_size(other, "an offset into device memory", &offset) < 0)
-        return NULL;
-    return (PyObject *)allocation_window(memory, offset);
+    Py_ssize_t offset = PyNumber_AsSsize_t(other, PyExc_OverflowError);
+    if (offset < 0)
+        return PyErr_Occurred() ? NULL : on_raw_addresses(PyNumber_Add, left, right);
+    return (PyObject *)allocation_window(memory, (size_t)offset);
 }
 
 static PyObject *repr(Allocation *self)
@@ -49,6 +102,11 @@ static PyMethodDef methods[] = {
     {0},
 };
 
+static PyGetSetDef properties[] = {
+    {"_as_parameter_", (getter)get_ctypes_parameter, NULL, "The address, for ctypes calls.", NULL},
+    {0},
+};
+
 static PyMemberDef members[] = {
     {"__weaklistoffset__", T_PYSSIZET, offsetof(Allocation, weak_references), READONLY, NULL},
     {0},
@@ -61,6 +119,11 @@ static PyType_Slot slots[] = {
     {Py_nb_int, as_integer},
     {Py_nb_index, as_integer},
     {Py_nb_add, add_offset},
+    {Py_nb_subtract, subtract},
+    {Py_nb_remainder, remainder_of},
+    {Py_tp_richcompare, compare},
+    {Py_tp_hash, hash},
+    {Py_tp_getset, properties},
     {Py_tp_methods, methods},
     {Py_tp_members, members},
     {0},

@@ -133,10 +133,19 @@ static bool stands_for_pointer(const Parameter *parameter, PyObject *object)
                                  : !PyObject_CheckBuffer(object) && !PyFloat_Check(object);
 }
 
+/* What struct.pack gives. For a pointer, bytes are likelier the data than its address. */
+static bool is_packed_value(PyObject *object, ValueKind kind)
+{
+    return kind != KIND_POINTER && (PyBytes_CheckExact(object) || PyByteArray_CheckExact(object) ||
+                                    PyMemoryView_Check(object));
+}
+
 static int pack_one(Arguments *arguments, const Call *call, const Parameter *parameter,
                     PyObject *object, Slot *slot)
 {
     ValueKind kind = parameter->type.kind;
+    if (is_packed_value(object, kind))
+        return pack_bytes(parameter, object, slot);
     if (kind == KIND_POINTER || stands_for_pointer(parameter, object))
         return pack_pointer(arguments, call, parameter, object, slot);
     if (parameter->as_complex.size &&

@@ -39,7 +39,7 @@ static int parse_fill(const Variant *variant, PyObject *const *values, Fill *fil
     if (!variant->pitched) {
         return parse_value(values[1], variant->item_size, &fill->value) < 0
                    ? -1
-                   : parse_size(values[2], "count", &fill->width);
+                   : parse_size(values[2], "size", &fill->width);
     }
     if (parse_size(values[1], "pitch", &fill->pitch) < 0 ||
         parse_value(values[2], variant->item_size, &fill->value) < 0 ||
@@ -124,10 +124,10 @@ static PyObject *call(PyObject *capsule, PyObject *const *args, Py_ssize_t nargs
         }                                                                                          \
     }
 #define LINEAR(name, item_size)                                                                    \
-    VARIANT(name, item_size, false, 3, "dest, data, count", "Set count items to data.", "dest",    \
-            "data", "count"),                                                                      \
-        VARIANT(name "_async", item_size, false, 3, "dest, data, count, stream=None",              \
-                "Queue " name ".", "dest", "data", "count", "stream")
+    VARIANT(name, item_size, false, 3, "dest, data, size", "Set size items to data.", "dest",      \
+            "data", "size"),                                                                       \
+        VARIANT(name "_async", item_size, false, 3, "dest, data, size, stream=None",               \
+                "Queue " name ".", "dest", "data", "size", "stream")
 #define PITCHED(name, item_size)                                                                   \
     VARIANT(name, item_size, true, 5, "dest, pitch, data, width, height",                          \
             "Set height rows of width items to data.", "dest", "pitch", "data", "width",           \

@@ -186,8 +186,6 @@ static PyObject *unbox(PyObject *object, const char *what)
         return PyObject_CallMethod(object, "item", NULL);
     if (PyArray_IsScalar(object, Generic) || !PyObject_CheckBuffer(object))
         return Py_NewRef(object);
-    if (PyBytes_Check(object) && PyBytes_GET_SIZE(object) == 1)
-        return PyLong_FromLong((signed char)PyBytes_AS_STRING(object)[0]);
     PyObject *number = NULL;
     return optional_attribute(object, "value", &number) == 0 ? Py_NewRef(object) : number;
 }

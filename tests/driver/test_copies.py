@@ -46,6 +46,15 @@ def test_offsets():
     assert driver.from_device_like(memory, DATA).tolist() == [1, 7, 1, 4]
 
 
+def test_an_allocation_does_arithmetic_as_its_address():
+    memory = driver.mem_alloc(16)
+    address, view = int(memory), memory + 8
+    assert view == memory + 8 == address + 8 and memory < view and view != "8"
+    assert (view - memory, view - 4, view + -8, view % 16) == (8, address + 4, address, 8)
+    assert {address: "found"}[memory] == "found"
+    assert ctypes.cast(memory, ctypes.c_void_p).value == address
+
+
 @pytest.mark.parametrize(
     "overrun",
     [

@@ -1,15 +1,16 @@
 import ctypes
 import logging
 import pickle
+import struct
 import warnings
 from functools import cache
 
 import numpy as np
 import pytest
-from pycudac.compiler import SourceModule
 from stream_kernels import N, filled, values
 
 from pycudac import driver
+from pycudac.compiler import SourceModule
 from pycudac.driver import In, InOut, Out
 
 SOURCE = """
@@ -72,6 +73,7 @@ def test_the_main_job():
         (np.float64(2.5), np.int64(-9), np.True_),
         (np.float16(2.5), np.int8(-9), 1),
         (np.array(2.5), np.array([-9]), np.array(True)),
+        (struct.pack("f", 2.5), bytearray(struct.pack("i", -9)), b"\1"),
         (ctypes.c_double(2.5), ctypes.c_long(-9), ctypes.c_bool(True)),
     ],
 )
