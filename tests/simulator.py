@@ -8,7 +8,8 @@ from pycudac import _backend
 OUT_OF_MEMORY = 2
 UNKNOWN_ERROR = 999
 OBJECT_KINDS = (
-    "context", "stream", "event", "module", "graph", "link", "device_memory", "host_memory",
+    "context", "stream", "event", "module", "graph", "graph_exec", "array", "texture", "surface",
+    "device_memory", "host_memory",
 )  # fmt: skip
 
 

@@ -25,7 +25,8 @@ extern const EmbeddedFile simulator_files[];
     "-fno-use-cxa-atexit -fno-asynchronous-unwind-tables -fno-stack-protector -fno-math-errno "    \
     "-fno-builtin-printf -fno-builtin-malloc -fno-builtin-free "                                   \
     "-fno-strict-aliasing -fwrapv -fsigned-char -ffp-contract=off -fdata-sections "                \
-    "-fsanitize=kernel-address,alignment -shared -nostdlib -Wl,--sort-section=alignment "          \
+    "-fsanitize=kernel-address,alignment,float-cast-overflow -shared -nostdlib "                   \
+    "-Wl,--sort-section=alignment,--wrap=__ubsan_handle_float_cast_overflow "                      \
     "-Wl,--wrap=__asan_load1_noabort,--wrap=__asan_store1_noabort "                                \
     "-Wl,--wrap=__asan_load2_noabort,--wrap=__asan_store2_noabort "                                \
     "-Wl,--wrap=__asan_load4_noabort,--wrap=__asan_store4_noabort "                                \

@@ -210,24 +210,4 @@ EXPORTED void __wrap___asan_after_dynamic_init(void)
 {
 }
 
-/* What -fsanitize=alignment passes. */
-typedef struct {
-    const char *file;
-    uint32_t line;
-    uint32_t column;
-    const struct {
-        uint32_t kind;
-        char name[];
-    } * type;
-    unsigned char log_alignment;
-} Misalignment;
-
-EXPORTED void __wrap___ubsan_handle_type_mismatch_v1(const Misalignment *site, uintptr_t address)
-{
-    if (in_kernel)
-        GRID_FAULT(CUDA_ERROR_MISALIGNED_ADDRESS,
-                   "accessed a %s at %#zx, which is not a multiple of %d (%s, line %u)",
-                   site->type->name, address, 1 << site->log_alignment, site->file, site->line);
-}
-
 /* NOLINTEND(bugprone-reserved-identifier) */
