@@ -1,4 +1,4 @@
-"""What the driver answers to doubtful calls, asked directly. The GPU and the simulator must agree."""
+"""What the driver answers to doubtful calls. The GPU and the simulator must agree."""
 
 import ctypes
 from ctypes import byref, c_size_t, c_void_p

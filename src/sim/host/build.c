@@ -128,28 +128,47 @@ static CUresult find_compiler(Path *compiler)
                 "name one in PYCUDAC_SIM_CXX");
 }
 
-/* NVRTC's options that matter to the preprocessor, and the host's spelling of each. */
-static void add_options(Command *command, const char *recipe, bool language_only)
+/* The value of an option that has one of NVRTC's two spellings, or NULL. */
+static const char *option_value(const char *item, const char *long_form, const char *short_form)
 {
-    static const char *const spellings[][2] = {
-        {"--std=", "-std="},
-        {"-std=", "-std="},
-        {"--define-macro=", "-D"},
-        {"-D", "-D"},
-        {"--undefine-macro=", "-U"},
-        {"-U", "-U"},
-        {"--include-path=", "-I"},
-        {"-I", "-I"},
-        {"--pre-include=", "-include"},
-        {"-include=", "-include"},
-    };
+    if (*item++ != RECIPE_OPTION)
+        return NULL;
+    if (starts_with(item, long_form))
+        return item + strlen(long_form);
+    return starts_with(item, short_form) ? item + strlen(short_form) : NULL;
+}
+
+static void add_options(Command *command, const char *recipe)
+{
     add_word(command, "-std=c++17");
     for (const char *item = recipe; *item; item = recipe_next(item)) {
-        for (size_t i = 0; *item == RECIPE_OPTION && i < LENGTH_OF(spellings); i++) {
-            bool wanted = !language_only || strcmp(spellings[i][1], "-std=") == 0;
-            if (wanted && starts_with(item + 1, spellings[i][0]))
-                add_word(command, "%s%s", spellings[i][1], item + 1 + strlen(spellings[i][0]));
+        const char *value;
+        if (*item == RECIPE_PREDEFINED)
+            add_word(command, "-D%s", item + 1);
+        else if ((value = option_value(item, "--std=", "-std=")))
+            add_word(command, "-std=%s", value);
+        else if ((value = option_value(item, "--include-path=", "-I")))
+            add_word(command, "-I%s", value);
+    }
+}
+
+/* In the source and not on the command line, so that -DN=8 does not reach the simulator's header.
+ */
+static void write_definitions(FILE *file, const char *recipe)
+{
+    const char *value;
+    for (const char *item = recipe; *item; item = recipe_next(item)) {
+        if ((value = option_value(item, "--define-macro=", "-D"))) {
+            int length = (int)strcspn(value, "=");
+            fprintf(file, "#define %.*s %s\n", length, value,
+                    value[length] ? value + length + 1 : "1");
+        } else if ((value = option_value(item, "--undefine-macro=", "-U"))) {
+            fprintf(file, "#undef %s\n", value);
         }
+    }
+    for (const char *item = recipe; *item; item = recipe_next(item)) {
+        if ((value = option_value(item, "--pre-include=", "-include=")))
+            fprintf(file, "#include \"%s\"\n", value);
     }
 }
 
@@ -178,6 +197,7 @@ static bool write_source(const char *folder, const char *recipe)
     FILE *file = fopen(path_join(folder, "source.cpp").text, "we");
     if (!file)
         return false;
+    write_definitions(file, recipe);
     const char *name = recipe_find(recipe, RECIPE_NAME);
     fprintf(file, "#line 1 \"%.*s\"\n%s\n\n", (int)strcspn(name, "\"\\\n"), name,
             recipe_find(recipe, RECIPE_SOURCE));
@@ -211,7 +231,7 @@ static CUresult preprocess(const char *compiler, const char *folder, const char 
     Command command = {0};
     add_word(&command, "%s", compiler);
     add_words(&command, PREPROCESS_FLAGS " source.cpp -o source.ii");
-    add_options(&command, recipe, false);
+    add_options(&command, recipe);
     TRY(run(&command, folder));
 
     Bytes text = file_read(path_join(folder, "source.ii").text);
@@ -237,7 +257,7 @@ static CUresult build_in(const char *folder, const char *compiler, const char *r
     add_word(&command, "%s", compiler);
     add_words(&command, BUILD_FLAGS);
     add_words(&command, is_clang ? CLANG_FLAGS : GCC_FLAGS);
-    add_options(&command, recipe, true);
+    add_options(&command, recipe);
     add_words(&command, "-o library.so host.ii -lgcc");
     add_word(&command, "%s", simulator_path.text);
     TRY(run(&command, folder));

@@ -13,9 +13,9 @@
     X(Version)                                                                                     \
     X(GetErrorString)                                                                              \
     X(GetNumSupportedArchs)                                                                        \
-    X(GetSupportedArchs) X(CreateProgram) X(DestroyProgram) X(CompileProgram) X(AddNameExpression) \
-        X(GetLoweredName) X(GetProgramLogSize) X(GetProgramLog) X(GetCUBINSize) X(GetCUBIN)        \
-            X(GetPTXSize) X(GetPTX)
+    X(GetSupportedArchs)                                                                           \
+    X(CreateProgram) X(DestroyProgram) X(CompileProgram) X(AddNameExpression) X(GetLoweredName)    \
+        X(GetProgramLogSize) X(GetProgramLog) X(GetCUBINSize) X(GetCUBIN) X(GetPTXSize) X(GetPTX)
 
 #define DECLARE_MEMBER(name) __typeof__(nvrtc##name) *(name);
 static struct {
@@ -110,10 +110,10 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char *con
     int minor;
     char version[64];
     real.Version(&major, &minor);
-    snprintf(version, sizeof version, "-D__CUDACC_VER_MAJOR__=%d", major);
-    bool recorded = record(program, RECIPE_OPTION, version);
-    snprintf(version, sizeof version, "-D__CUDACC_VER_MINOR__=%d", minor);
-    if (!recorded || !record(program, RECIPE_OPTION, version))
+    snprintf(version, sizeof version, "__CUDACC_VER_MAJOR__=%d", major);
+    bool recorded = record(program, RECIPE_PREDEFINED, version);
+    snprintf(version, sizeof version, "__CUDACC_VER_MINOR__=%d", minor);
+    if (!recorded || !record(program, RECIPE_PREDEFINED, version))
         return NVRTC_ERROR_OUT_OF_MEMORY;
     return real.CompileProgram(program->real, count, options);
 }

@@ -12,6 +12,7 @@ typedef enum {
     RECIPE_HEADER_NAME = 'H', /* followed by its RECIPE_HEADER_TEXT */
     RECIPE_HEADER_TEXT = 'T',
     RECIPE_OPTION = 'O',
+    RECIPE_PREDEFINED = 'P', /* a macro of NVRTC's own, as NAME=value */
     RECIPE_EXPRESSION = 'E',
 } RecipeTag;
 

@@ -164,6 +164,40 @@ static void mark_assembly(Token *keyword)
     }
 }
 
+static bool touches(const Token *token, const Token *next)
+{
+    return token->start + token->length == next->start;
+}
+
+/* Whether a condition holds a plain `=`, and so may be a declaration. */
+static bool assigns(const Token *first, const Token *end)
+{
+    for (const Token *token = first; token < end; token = step_over(token)) {
+        if (is(token, "=") && !is(token + 1, "=") &&
+            !(is_one_of(token - 1, "=!<>") && touches(token - 1, token)))
+            return true;
+    }
+    return false;
+}
+
+static void mark_while(Token *open)
+{
+    Token *close = step_over(open) - 1;
+    if (is(open + 1, "0") || is(open + 1, "false") || assigns(open + 1, close))
+        return;
+    open->after = "__sim_tick() && (";
+    close->before = ")";
+}
+
+static void mark_for(Token *open)
+{
+    const Token *close = step_over(open) - 1;
+    for (Token *token = open + 1; token < close; token = step_over(token)) {
+        if (is(token, ";") && is(token + 1, ";"))
+            token->after = "__sim_tick()";
+    }
+}
+
 /* A default argument may not appear in a function type, so those are left out. */
 static void write_kernel_entry(const Token *open, FILE *out)
 {
@@ -176,7 +210,7 @@ static void write_kernel_entry(const Token *open, FILE *out)
         if (is_one_of(token, "=,"))
             in_default = is(token, "=");
         for (; token < next; token++) {
-            bool spaced = token->start != token[-1].start + token[-1].length;
+            bool spaced = !touches(token - 1, token);
             if (!in_default)
                 fprintf(out, "%s%.*s", spaced ? " " : "", (int)token->length, token->start);
         }
@@ -210,6 +244,10 @@ bool rewrite(const char *text, FILE *out)
             mark_shared(token);
         else if (is(token, "asm") || is(token, "__asm") || is(token, "__asm__"))
             mark_assembly(token);
+        else if (is(token, "while") && is(token + 1, "("))
+            mark_while(token + 1);
+        else if (is(token, "for") && is(token + 1, "("))
+            mark_for(token + 1);
         else if (is(token, "__sim_asm"))
             token->instead = "__asm__";
     }

@@ -4,6 +4,7 @@
  *   __shared__ T x[8];              becomes a static, set apart by its alignment
  *   extern __shared__ T x[];        becomes a reference to the dynamic shared memory
  *   asm("...");                     becomes a call that refuses, if it is ever reached
+ *   while (...), for (;;)           count their turns, so that a thread that spins gives way
  *
  * Lines keep their numbers. NVRTC has accepted the text, so it is known to be well formed. */
 #pragma once

@@ -121,10 +121,10 @@ class __warp_group : public thread_group
         return (parent_size + tile_size - 1) / tile_size;
     }
 
-    template <class T> T shfl(T value, unsigned rank) const
+    template <class Value> Value shfl(Value value, unsigned rank) const
     {
         struct {
-            unsigned long long words[(sizeof(T) + 7) / 8];
+            unsigned long long words[(sizeof(Value) + 7) / 8];
         } bits = {};
         __builtin_memcpy(&bits, &value, sizeof value);
         for (unsigned long long &word : bits.words)
@@ -132,19 +132,19 @@ class __warp_group : public thread_group
         __builtin_memcpy(&value, &bits, sizeof value);
         return value;
     }
-    template <class T> T __shfl_or_own(T value, unsigned rank) const
+    template <class Value> Value __shfl_or_own(Value value, unsigned rank) const
     {
         return shfl(value, rank < size() ? rank : thread_rank());
     }
-    template <class T> T shfl_up(T value, unsigned delta) const
+    template <class Value> Value shfl_up(Value value, unsigned delta) const
     {
         return __shfl_or_own(value, thread_rank() - delta);
     }
-    template <class T> T shfl_down(T value, unsigned delta) const
+    template <class Value> Value shfl_down(Value value, unsigned delta) const
     {
         return __shfl_or_own(value, thread_rank() + delta);
     }
-    template <class T> T shfl_xor(T value, unsigned bits) const
+    template <class Value> Value shfl_xor(Value value, unsigned bits) const
     {
         return __shfl_or_own(value, thread_rank() ^ bits);
     }
@@ -160,11 +160,11 @@ class __warp_group : public thread_group
     {
         return by_rank(__ballot_sync(lanes, predicate));
     }
-    template <class T> unsigned match_any(T value) const
+    template <class Value> unsigned match_any(Value value) const
     {
         return by_rank(__match_any_sync(lanes, value));
     }
-    template <class T> unsigned match_all(T value, int &all) const
+    template <class Value> unsigned match_all(Value value, int &all) const
     {
         return by_rank(__match_all_sync(lanes, value, &all));
     }
@@ -278,8 +278,8 @@ inline void sync(const grid_group &grid)
 }
 
 #define __SIM_GROUP_OPERATION(name, formula)                                                       \
-    template <class T> struct name {                                                               \
-        T operator()(T a, T b) const                                                               \
+    template <class Value> struct name {                                                           \
+        Value operator()(Value a, Value b) const                                                   \
         {                                                                                          \
             return formula;                                                                        \
         }                                                                                          \
@@ -291,24 +291,24 @@ __SIM_GROUP_OPERATION(bit_and, a &b)
 __SIM_GROUP_OPERATION(bit_or, a | b)
 __SIM_GROUP_OPERATION(bit_xor, a ^ b)
 
-template <class T, class Operation = plus<T>>
-T inclusive_scan(const __warp_group &group, T value, Operation operation = {})
+template <class Value, class Operation = plus<Value>>
+Value inclusive_scan(const __warp_group &group, Value value, Operation operation = {})
 {
     for (unsigned step = 1; step < group.size(); step *= 2) {
-        T earlier = group.shfl_up(value, step);
+        Value earlier = group.shfl_up(value, step);
         if (group.thread_rank() >= step)
             value = operation(earlier, value);
     }
     return value;
 }
-template <class T, class Operation = plus<T>>
-T exclusive_scan(const __warp_group &group, T value, Operation operation = {})
+template <class Value, class Operation = plus<Value>>
+Value exclusive_scan(const __warp_group &group, Value value, Operation operation = {})
 {
-    T earlier = group.shfl_up(inclusive_scan(group, value, operation), 1);
-    return group.thread_rank() ? earlier : T();
+    Value earlier = group.shfl_up(inclusive_scan(group, value, operation), 1);
+    return group.thread_rank() ? earlier : Value();
 }
-template <class T, class Operation>
-T reduce(const __warp_group &group, T value, Operation operation)
+template <class Value, class Operation>
+Value reduce(const __warp_group &group, Value value, Operation operation)
 {
     return group.shfl(inclusive_scan(group, value, operation), group.size() - 1);
 }

@@ -32,13 +32,13 @@ namespace __sim_cuda
 {
 namespace std
 {
-template <bool, class T = void> struct enable_if {
+template <bool, class Type = void> struct enable_if {
 };
-template <class T> struct enable_if<true, T> {
-    typedef T type;
+template <class Type> struct enable_if<true, Type> {
+    typedef Type type;
 };
-template <class A, class B> struct is_same {
-    static const bool value = __is_same(A, B);
+template <class One, class Other> struct is_same {
+    static const bool value = __is_same(One, Other);
 };
 } // namespace std
 } // namespace __sim_cuda

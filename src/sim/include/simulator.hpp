@@ -117,6 +117,12 @@ struct __sim_dynamic_shared {
     }
 };
 
+constexpr bool __sim_tick()
+{
+    return __builtin_is_constant_evaluated() || --pycudac_sim_patience >= 0 ||
+           (pycudac_sim_yield(), true);
+}
+
 // What an asm statement becomes: its text, then its operands.
 template <class... Operands> void __sim_assembly(const char *, Operands...)
 {
@@ -167,3 +173,4 @@ template <class To, class From> inline To __sim_bits(From value)
 #include "simulator_math.hpp"
 #include "simulator_intrinsics.hpp"
 #include "simulator_threads.hpp"
+#include "simulator_textures.hpp"

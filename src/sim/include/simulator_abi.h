@@ -48,6 +48,8 @@ unsigned long long pycudac_sim_warp(SimWarpOperation operation, unsigned mask,
                                     unsigned long long value, int operand, int width);
 /* Lets the block's other threads run, for a thread that may be spinning. */
 void pycudac_sim_yield(void);
+/* Loads and turns of loops left to a thread before it is taken to be spinning. */
+extern int pycudac_sim_patience;
 long long pycudac_sim_clock(void);
 void *pycudac_sim_dynamic_shared(void);
 

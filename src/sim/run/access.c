@@ -12,7 +12,7 @@ enum {
     SHARED_MARGIN = 64 << 10,
 };
 
-Checker checker;
+uintptr_t access_stack;
 
 /* Spans that the running grid may use: by a hash of the address, and the latest few. */
 static Span known[1 << KNOWN_BITS];
@@ -135,7 +135,7 @@ static __attribute__((noinline)) void check_unknown(uintptr_t address, size_t si
 
 static inline bool is_on_stack(uintptr_t address)
 {
-    return address - checker.stack < FIBER_STACK_BYTES;
+    return address - access_stack < FIBER_STACK_BYTES;
 }
 
 static inline void check_store(uintptr_t address, size_t size)
@@ -149,7 +149,7 @@ static inline void check_load(uintptr_t address, size_t size)
 {
     if (is_on_stack(address))
         return;
-    if (--checker.patience < 0)
+    if (--pycudac_sim_patience < 0)
         pycudac_sim_yield();
     if (!span_holds(*known_around(address), address, size))
         check_unknown(address, size, "read");

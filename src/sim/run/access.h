@@ -3,17 +3,8 @@
 
 #include "sim/run/grid.h"
 
-/* A thread that makes this many loads without waiting may be spinning, and yields. */
-enum {
-    ACCESS_PATIENCE = 1 << 18
-};
-
-typedef struct {
-    uintptr_t stack; /* of the current thread */
-    int patience;
-} Checker;
-
-extern Checker checker;
+/* The current thread's stack, which it may use freely. */
+extern uintptr_t access_stack;
 
 /* Forgets which memory was found usable. */
 void access_forget(void);

@@ -7,7 +7,7 @@
 
 enum {
     MAX_WARPS = MAX_BLOCK_THREADS / WARP_SIZE,
-    NO_THREAD = -1
+    PATIENCE = 1 << 17,
 };
 
 /* Masks of lanes. A living lane that is in none of the others waits at the barrier. */
@@ -37,6 +37,8 @@ static struct {
     int count;
     int result;
 } barrier;
+
+int pycudac_sim_patience;
 
 static Fiber scheduler;
 static Fiber fibers[MAX_BLOCK_THREADS];
@@ -85,7 +87,7 @@ static bool take_next(void)
     if (!warp->ready)
         block.ready_warps &= ~(1U << number);
     make_current(number * WARP_SIZE + lane);
-    checker.patience = ACCESS_PATIENCE;
+    pycudac_sim_patience = PATIENCE;
     return true;
 }
 
@@ -93,7 +95,7 @@ static void switch_to(Fiber *fiber)
 {
     Fiber *from = active_fiber;
     active_fiber = fiber;
-    checker.stack = (uintptr_t)fiber->stack;
+    access_stack = (uintptr_t)fiber->stack;
     if (fiber != from)
         fiber_switch(from, fiber);
 }

@@ -22,8 +22,8 @@ void pycudac_sim_trap(void)
 long long pycudac_sim_clock(void)
 {
     /* A loop on the clock makes no loads, yet it must yield too. */
-    checker.patience -= 16;
-    if (checker.patience < 0)
+    pycudac_sim_patience -= 16;
+    if (pycudac_sim_patience < 0)
         pycudac_sim_yield();
     return now_ns();
 }
