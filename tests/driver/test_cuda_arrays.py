@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import simulator
 
+import pycudac
 import pycudac.driver as drv
 from pycudac import gpuarray
 
@@ -188,3 +189,29 @@ def test_a_failed_call_leaks_nothing(call):
         workload()
     assert settled_objects() == before
     workload()
+
+
+@pytest.mark.simulator
+def test_what_is_dropped_in_a_capture_is_freed_later():
+    workload()
+    before = settled_objects()
+    things = workload()
+    with pycudac.capture():
+        del things
+    workload()
+    assert settled_objects() == before
+
+
+def test_a_captured_copy_keeps_its_array():
+    array = drv.matrix_to_array(np.array([[1, 2, 3]], "f4"), "C")
+    memory, stream = drv.to_device(np.zeros(3, "f4")), drv.Stream()
+    copy = drv.Memcpy2D()
+    copy.set_src_array(array)
+    copy.set_dst_device(memory)
+    copy.width_in_bytes, copy.height = 12, 1
+    with pycudac.capture() as graph:
+        copy(stream)
+    array.free()
+    assert not drv.from_device(memory, 3, "f4").any()
+    graph.launch()
+    assert drv.from_device(memory, 3, "f4").tolist() == [1, 2, 3]
