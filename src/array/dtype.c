@@ -64,6 +64,16 @@ PyArray_Descr *descr_for_device(PyArray_Descr *descr)
                      : PyArray_DescrNewByteorder(descr, NPY_NATIVE);
 }
 
+PyArray_Descr *descr_as_it_lies(PyArray_Descr *descr)
+{
+    PyArray_Descr *native = descr_for_device(descr);
+    if (native && !PyArray_EquivTypes(native, descr)) {
+        PyErr_Format(PyExc_ValueError, "the GPU cannot read %R: its byte order is foreign", descr);
+        Py_CLEAR(native);
+    }
+    return native;
+}
+
 PyArray_Descr *parse_descr(PyObject *value, PyArray_Descr *fallback)
 {
     if (!value || value == Py_None)

@@ -66,6 +66,8 @@ DType dtype_from_kind(ValueKind kind, size_t size);
 /* A new reference to the form of a descriptor that the device stores: native byte order. Raises
  * for one that holds Python objects or has no size. */
 PyArray_Descr *descr_for_device(PyArray_Descr *descr);
+/* The same for bytes that are on the device already, so a foreign byte order raises. */
+PyArray_Descr *descr_as_it_lies(PyArray_Descr *descr);
 /* A `dtype=` argument, as descr_for_device gives it. NULL and None mean `fallback`. */
 PyArray_Descr *parse_descr(PyObject *value, PyArray_Descr *fallback);
 /* A `dtype=` argument that must be numeric. NULL and None leave `*dtype` as it is. */

@@ -269,14 +269,22 @@ static PyObject *asarray(PyObject *Py_UNUSED(module), PyObject *const *args, Py_
     return (PyObject *)array;
 }
 
+static int check_producer(PyObject *object)
+{
+    PyObject *method;
+    int found = optional_attribute(object, "__dlpack__", &method);
+    Py_XDECREF(method);
+    if (found == 0)
+        PyErr_Format(PyExc_TypeError, "%s has no __dlpack__ method; try asarray()",
+                     Py_TYPE(object)->tp_name);
+    return found > 0 ? 0 : -1;
+}
+
 /* A host array's capsule is read by NumPy. */
 static GPUArray *convert_from_dlpack(PyObject *object, const Conversion *conversion)
 {
-    if (!PyCapsule_CheckExact(object) && !PyObject_HasAttrString(object, "__dlpack__")) {
-        PyErr_Format(PyExc_TypeError, "%s has no __dlpack__ method; try asarray()",
-                     Py_TYPE(object)->tp_name);
+    if (!PyCapsule_CheckExact(object) && check_producer(object) < 0)
         return NULL;
-    }
     PyObject *source = PyCapsule_CheckExact(object) ? dlpack_import_capsule(object)
                                                     : import_on(object, conversion->stream);
     if (source == Py_NotImplemented && conversion->must_share) {

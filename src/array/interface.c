@@ -44,42 +44,57 @@ static PyObject *get_interface(GPUArray *self, void *Py_UNUSED(closure))
     return interface;
 }
 
-/* Borrowed from the dict. */
-static PyObject *required_entry(PyObject *interface, const char *key)
+typedef enum {
+    SHAPE,
+    TYPESTR,
+    DATA,
+    STRIDES,
+    DESCR,
+    MASK,
+    STREAM,
+    ENTRY_COUNT
+} Entry;
+
+/* Those up to DATA are required. */
+static const char *const entry_names[ENTRY_COUNT] = {"shape", "typestr", "data",  "strides",
+                                                     "descr", "mask",    "stream"};
+
+/* Borrows each entry from the dict: NULL where there is none. */
+static int find_entries(PyObject *interface, PyObject **entries)
 {
-    PyObject *value = PyDict_GetItemString(interface, key);
-    if (!value)
-        PyErr_Format(PyExc_ValueError, "__cuda_array_interface__ lacks the entry '%s'", key);
-    return value;
+    for (Entry entry = 0; entry < ENTRY_COUNT; entry++) {
+        PyObject *name = PyUnicode_FromString(entry_names[entry]);
+        entries[entry] = name ? PyDict_GetItemWithError(interface, name) : NULL;
+        Py_XDECREF(name);
+        if (!entries[entry] && PyErr_Occurred())
+            return -1;
+        if (!entries[entry] && entry <= DATA) {
+            PyErr_Format(PyExc_ValueError, "__cuda_array_interface__ lacks the entry '%s'",
+                         entry_names[entry]);
+            return -1;
+        }
+    }
+    return 0;
 }
 
-static PyArray_Descr *read_descr(PyObject *interface)
+static PyArray_Descr *read_descr(PyObject *typestr, PyObject *fields)
 {
-    PyObject *typestr = required_entry(interface, "typestr");
     PyArray_Descr *given = NULL;
-    if (!typestr || !PyArray_DescrConverter(typestr, &given))
+    if (!PyArray_DescrConverter(typestr, &given))
         return NULL;
-    PyObject *fields = PyDict_GetItemString(interface, "descr");
     if (given->type_num == NPY_VOID && is_given(fields)) {
         Py_SETREF(given, (PyArray_Descr *)call_python("pycudac.gpuarray._protocols",
                                                       "structured_dtype", "(OO)", given, fields));
         if (!given)
             return NULL;
     }
-    PyArray_Descr *descr = descr_for_device(given);
-    if (descr && !PyArray_EquivTypes(descr, given)) {
-        PyErr_Format(PyExc_ValueError, "the GPU cannot read %R: its byte order is foreign", given);
-        Py_CLEAR(descr);
-    }
+    PyArray_Descr *descr = descr_as_it_lies(given);
     Py_DECREF(given);
     return descr;
 }
 
-static int read_data(PyObject *interface, ForeignArray *foreign)
+static int read_data(PyObject *data, ForeignArray *foreign)
 {
-    PyObject *data = required_entry(interface, "data");
-    if (!data)
-        return -1;
     if (!PyTuple_Check(data) || PyTuple_GET_SIZE(data) != 2) {
         PyErr_SetString(PyExc_TypeError,
                         "'data' of __cuda_array_interface__ must be (address, read_only)");
@@ -96,18 +111,16 @@ static int read_data(PyObject *interface, ForeignArray *foreign)
 }
 
 /* On success the caller owns the layout's descriptor. */
-static int read_interface(PyObject *interface, ForeignArray *foreign)
+static int read_interface(PyObject *const *entries, ForeignArray *foreign)
 {
-    if (is_given(PyDict_GetItemString(interface, "mask"))) {
+    if (is_given(entries[MASK])) {
         PyErr_SetString(PyExc_NotImplementedError, "a GPUArray cannot carry a mask");
         return -1;
     }
-    PyObject *shape = required_entry(interface, "shape");
-    if (!shape || read_data(interface, foreign) < 0 ||
-        !(foreign->layout.descr = read_descr(interface)))
+    if (read_data(entries[DATA], foreign) < 0 ||
+        !(foreign->layout.descr = read_descr(entries[TYPESTR], entries[DESCR])))
         return -1;
-    PyObject *strides = PyDict_GetItemString(interface, "strides");
-    if (parse_layout(shape, strides, 'C', &foreign->layout) == 0)
+    if (parse_layout(entries[SHAPE], entries[STRIDES], 'C', &foreign->layout) == 0)
         return 0;
     Py_DECREF(foreign->layout.descr);
     return -1;
@@ -120,7 +133,7 @@ static int order_after_producer(Work *work, CUstream producer)
     return same || work_is_captured(work) ? 0 : stream_order(work->stream, producer);
 }
 
-/* An event is recorded in the context of its stream, and can be awaited from any. */
+/* The producer's stream, and what 1 and 2 stand for, belong to the memory's context. */
 static int order_in(Context *context, Work *work, CUstream producer)
 {
     if (work && work->context == context)
@@ -138,10 +151,11 @@ static int order_in(Context *context, Work *work, CUstream producer)
 static GPUArray *import_entries(PyObject *object, PyObject *interface, Work *work)
 {
     CUstream producer = NULL;
-    PyObject *stream = PyDict_GetItemString(interface, "stream");
+    PyObject *entries[ENTRY_COUNT];
     ForeignArray foreign;
-    if ((is_given(stream) && parse_protocol_stream(stream, &producer) < 0) ||
-        read_interface(interface, &foreign) < 0)
+    if (find_entries(interface, entries) < 0 ||
+        (is_given(entries[STREAM]) && parse_protocol_stream(entries[STREAM], &producer) < 0) ||
+        read_interface(entries, &foreign) < 0)
         return NULL;
     foreign.owner = object;
     Context *context = foreign.address ? context_of_address(foreign.address)

@@ -185,12 +185,8 @@ static PyObject *view(GPUArray *self, PyObject *const *args, Py_ssize_t nargs, P
     if (!given)
         return array_check(self) < 0 ? NULL : (PyObject *)reinterpret(self, self->descr);
 
-    GPUArray *result = NULL;
-    PyArray_Descr *descr = descr_for_device(given);
-    if (descr && !PyArray_EquivTypes(descr, given))
-        PyErr_Format(PyExc_ValueError, "the GPU cannot view %R: its byte order is foreign", given);
-    else if (descr && array_check(self) == 0)
-        result = reinterpret(self, descr);
+    PyArray_Descr *descr = descr_as_it_lies(given);
+    GPUArray *result = descr && array_check(self) == 0 ? reinterpret(self, descr) : NULL;
     Py_XDECREF(descr);
     Py_DECREF(given);
     return (PyObject *)result;

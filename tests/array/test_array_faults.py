@@ -1,0 +1,134 @@
+"""Each driver call and host allocation behind the array type fails in turn, and nothing leaks."""
+
+import copy
+import gc
+import itertools
+import sys
+import tracemalloc
+
+import numpy as np
+import pytest
+import simulator
+from layouts import RECORD, counting
+
+from pycudac import driver, gpuarray, pool
+
+HOST = counting((2, 3))
+
+
+class Subclass(gpuarray.GPUArray):
+    pass
+
+
+class Lender:
+    def __init__(self, array):
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
+class Described:
+    def __init__(self, array):
+        self.array, self.__cuda_array_interface__ = array, array.__cuda_array_interface__
+
+
+def reassigned(array):
+    result = gpuarray.empty(1, "f8")
+    result.gpudata = None
+    result.shape, result.dtype, result.gpudata = (1, 1, 1, 2, 3), "i4", array.ptr
+    return result.copy()
+
+
+def refilled(array):
+    result = Subclass((2, 3), "i4", order="F")
+    result.set(HOST.astype(">i4"))
+    result[:, 1] = [7]
+    result[0] = array[1]
+    return result.copy()
+
+
+OPERATIONS = {
+    "create": lambda a: gpuarray.full_like(a.T, 3),
+    "allocator": lambda a: gpuarray.to_gpu(HOST[:, ::2], driver.mem_alloc),
+    "views": lambda a: gpuarray.broadcast_to(a[None, ..., ::2].T.squeeze().view("u4"), (1, 2, 2)),
+    "fields": lambda a: gpuarray.zeros(2, RECORD)["position"],
+    "reshape": lambda a: a.T.reshape(2, -1).ravel("K"),
+    # CPython 3.12 leaks a sequence that it has no memory to copy, but not an iterator.
+    "concatenate": lambda a: gpuarray.concatenate(iter((a, HOST)), axis=None),
+    "attributes": reassigned,
+    "assignment": refilled,
+    "dlpack": lambda a: gpuarray.from_dlpack(Lender(a.T)),
+    "interface": lambda a: gpuarray.asarray(Described(a), copy=True),
+    "to_device": lambda a: a[:, ::2].to_device(driver.Device.count() - 1),
+    "duplicates": lambda a: copy.copy(a),
+}
+
+
+def bytes_in_use():
+    gc.collect(0)
+    driver.Context.synchronize()
+    return pool.statistics().in_use
+
+
+@pytest.fixture(params=OPERATIONS)
+def operation(request):
+    """A warmed-up call, its result, and a check that it has left nothing behind."""
+    array = gpuarray.to_gpu(HOST)
+
+    def run():
+        return OPERATIONS[request.param](array).get()
+
+    expected = run()
+    gc.collect()
+    before = bytes_in_use(), sys.getrefcount(array)
+    yield run, expected
+    assert np.array_equal(run(), expected)
+    gc.collect()
+    assert (bytes_in_use(), sys.getrefcount(array)) == before
+
+
+@pytest.mark.simulator
+def test_each_driver_call_fails(operation):
+    run, expected = operation
+    for n in itertools.count(1):
+        result = expected
+        with simulator.failing_call(n) as failure:
+            try:
+                result = run()
+            except driver.Error as error:
+                assert "unknown error" in str(error)
+        assert np.array_equal(result, expected)
+        if not failure.call:
+            break
+    assert n > 2
+
+
+def test_each_host_allocation_fails(operation):
+    testcapi = pytest.importorskip("_testcapi")
+    run, expected = operation
+    failures = 0
+    for n in range(400):
+        result = expected
+        testcapi.set_nomemory(n, n + 1)
+        try:
+            result = run()
+        except MemoryError:
+            failures += 1
+        finally:
+            testcapi.remove_mem_hooks()
+        assert np.array_equal(result, expected)
+    assert failures > 0
+
+
+def test_repetition_leaves_host_memory_flat(operation):
+    run, _ = operation
+    tracemalloc.start()
+    try:
+        sizes = []
+        for _ in range(2):
+            for _ in range(300):
+                run()
+            bytes_in_use()
+            sys._clear_type_cache()  # it holds on to the names of attributes
+            sizes.append(tracemalloc.get_traced_memory()[0])
+    finally:
+        tracemalloc.stop()
+    assert sizes[1] - sizes[0] < 300 * 16
