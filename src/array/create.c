@@ -255,7 +255,7 @@ static int describe_model(PyObject *object, Model *model)
 static PyObject *create_like(PyObject *other, Contents contents, PyObject *const *options)
 {
     char order = 'K';
-    Layout layout;
+    Layout layout = {0};
     if (parse_order(options[1], "CFAK", &order) < 0 ||
         (is_given(options[2]) && parse_shape(options[2], &layout.shape) < 0))
         return NULL;

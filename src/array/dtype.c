@@ -95,7 +95,7 @@ int parse_dtype(PyObject *value, DType *dtype)
 {
     if (!value || value == Py_None)
         return 0;
-    PyArray_Descr *descr = parse_descr(value, NULL);
+    PyArray_Descr *descr = parse_descr(value, dtype_descr(DTYPE_FLOAT64));
     if (!descr)
         return -1;
     DType parsed = dtype_of(descr);

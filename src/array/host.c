@@ -87,6 +87,12 @@ static int move_slabs(const Copy *copy, GPUArray *array, char *host) // NOLINT(m
 static int move_dense(Work *work, GPUArray *array, PyArrayObject *host, bool to_device,
                       bool asynchronous)
 {
+    /* NumPy releases the GIL while it packs an array, and another thread may assign a shape. */
+    if (!shape_equal(array->ndim, array->shape, PyArray_NDIM(host), PyArray_DIMS(host)) ||
+        array->itemsize != PyArray_ITEMSIZE(host)) {
+        PyErr_SetString(PyExc_RuntimeError, "an array's shape or dtype changed during a copy");
+        return -1;
+    }
     Copy copy;
     copy.work = work;
     copy.host = host;

@@ -259,7 +259,7 @@ void axes_by_stride(int ndim, const Py_ssize_t *strides, int *axes)
 void strides_like(int ndim, const Py_ssize_t *dims, Py_ssize_t itemsize, const Py_ssize_t *model,
                   Py_ssize_t *strides)
 {
-    int axes[MAX_DIMS];
+    int axes[MAX_DIMS] = {0};
     axes_by_stride(ndim, model, axes);
     size_t stride = (size_t)itemsize;
     for (int i = ndim - 1; i >= 0; i--) {
@@ -281,7 +281,7 @@ bool strides_agree(int ndim, const Py_ssize_t *dims, const Py_ssize_t *strides,
 bool strides_are_dense(int ndim, const Py_ssize_t *dims, const Py_ssize_t *strides,
                        Py_ssize_t itemsize)
 {
-    Py_ssize_t packed[MAX_DIMS];
+    Py_ssize_t packed[MAX_DIMS] = {0};
     strides_like(ndim, dims, itemsize, strides, packed);
     return strides_agree(ndim, dims, strides, packed);
 }

@@ -192,8 +192,8 @@ static int set_subscript(GPUArray *self, PyObject *key, PyObject *value)
     }
     GPUArray *view = NULL;
     int basic = array_check_writable(self) < 0 ? -1 : select_view(self, key, &view);
-    if (basic <= 0)
-        return basic < 0 ? -1 : fancy_set(self, key, value);
+    if (!view)
+        return basic == 0 ? fancy_set(self, key, value) : -1;
     int result = array_store_on(view, value, NULL);
     Py_DECREF(view);
     return result;
