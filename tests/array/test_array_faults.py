@@ -2,9 +2,10 @@
 
 import copy
 import gc
-import itertools
+import re
 import sys
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -85,20 +86,27 @@ def operation(request):
     assert (bytes_in_use(), sys.getrefcount(array)) == before
 
 
+def calls_made_by(run):
+    """The name and the ordinal of each driver call. A pop of our own push cannot fail."""
+    table = (Path(__file__).parents[2] / "src/cuda/driver_api.h").read_text()
+    names = {f"cu{name}" for name in re.findall(r"X\((\w+), \d", table)} - {"cuCtxPopCurrent"}
+    before = {name: simulator.call_count(name) for name in sorted(names)}
+    run()
+    made = {name: simulator.call_count(name) - count for name, count in before.items()}
+    return [(n + 1, name) for name, count in made.items() for n in range(count)]
+
+
 @pytest.mark.simulator
 def test_each_driver_call_fails(operation):
     run, expected = operation
-    for n in itertools.count(1):
-        result = expected
-        with simulator.failing_call(n) as failure:
+    errors = []
+    for n, name in calls_made_by(run):
+        with simulator.failing_call(n, name):
             try:
-                result = run()
+                assert np.array_equal(run(), expected)
             except driver.Error as error:
-                assert "unknown error" in str(error)
-        assert np.array_equal(result, expected)
-        if not failure.call:
-            break
-    assert n > 2
+                errors.append(str(error))
+    assert errors and all("unknown error" in error for error in errors)
 
 
 def test_each_host_allocation_fails(operation):
