@@ -25,7 +25,7 @@ static void write_kernel(Text *source, const void *details)
 {
     const Job *job = details;
     generate_map(source, job->expression);
-    loop_write(source, &job->plan.loop, family.name);
+    loop_write(source, &job->plan.loop, job->expression, family.name);
 }
 
 /* Compiling lets other threads run, which may free the arrays or give them other memory. */

@@ -57,13 +57,13 @@ static void write_node(Text *source, const Expression *expression, int number)
     const char *type = device_type(node->dtype);
     int first = node->arguments[0];
     if (node->operation == NODE_OUTPUT) {
-        text_format(source, "        get<%d>(out).lanes[lane] = v%d;\n", node->arguments[1], first);
+        text_format(source, "        out%d = v%d;\n", node->arguments[1], first);
         return;
     }
     text_format(source, "        [[maybe_unused]] %s v%d = ", type, number);
     switch (node->operation) {
     case NODE_ARRAY:
-        text_format(source, "get<%d>(in).lanes[lane];\n", first);
+        text_format(source, "in%d;\n", first);
         break;
     case NODE_SCALAR:
         text_format(source, "scalar%d;\n", first);
@@ -75,10 +75,37 @@ static void write_node(Text *source, const Expression *expression, int number)
         text_format(source, "cast<%s>(v%d);\n", type, first);
         break;
     default:
-        text_format(source, "cast<%s>(", type);
+        text_format(source, "%s(", node->dtype == DTYPE_FLOAT16 ? "cast<float16>" : type);
         write_operation(source, expression, node);
         text_append(source, ");\n");
     }
+}
+
+static void write_compute(Text *source, const Expression *expression)
+{
+    text_append(source, "    __device__ void compute(int64 position");
+    for (int k = 0; k < expression->output_count; k++)
+        text_format(source, ", %s &out%d", device_type(expression->output_dtypes[k]), k);
+    for (int k = 0; k < expression->input_count; k++)
+        text_format(source, ", %s in%d", device_type(expression->input_dtypes[k]), k);
+    text_append(source, ") const\n    {\n");
+    for (int k = 0; k < expression->node_count; k++)
+        write_node(source, expression, k);
+    text_append(source, "    }\n");
+}
+
+static void write_bundle_form(Text *source, const Expression *expression)
+{
+    text_append(source, "    template <int Lanes>\n"
+                        "    __device__ void operator()(const Bundle<Lanes, Inputs> &in,\n"
+                        "        Bundle<Lanes, Outputs> &out, int lane, int64 position) const\n"
+                        "    {\n"
+                        "        compute(position");
+    for (int k = 0; k < expression->output_count; k++)
+        text_format(source, ", get<%d>(out).lanes[lane]", k);
+    for (int k = 0; k < expression->input_count; k++)
+        text_format(source, ", get<%d>(in).lanes[lane]", k);
+    text_append(source, ");\n    }\n");
 }
 
 void generate_map(Text *source, const Expression *expression)
@@ -96,11 +123,7 @@ void generate_map(Text *source, const Expression *expression)
         if (node->operation == NODE_SCALAR)
             text_format(source, "    %s scalar%d;\n", device_type(node->dtype), node->arguments[0]);
     }
-    text_append(source, "    template <int Lanes>\n"
-                        "    __device__ void operator()(const Bundle<Lanes, Inputs> &in,\n"
-                        "        Bundle<Lanes, Outputs> &out, int lane, int64 position) const\n"
-                        "    {\n");
-    for (int k = 0; k < expression->node_count; k++)
-        write_node(source, expression, k);
-    text_append(source, "    }\n};\n");
+    write_compute(source, expression);
+    write_bundle_form(source, expression);
+    text_append(source, "};\n");
 }

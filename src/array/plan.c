@@ -4,6 +4,8 @@
  * input that does not fit is read in smaller pieces, which L1 absorbs. */
 #include "array/plan.h"
 
+#include "array/generate.h"
+
 enum {
     VECTOR_BYTES = 16,
     BYTES_IN_FLIGHT = 32, /* of loads for each thread, to cover the memory's latency */
@@ -292,13 +294,28 @@ void plan_loop(Plan *plan, Axes *axes, const Expression *expression)
         plan_strided(plan, &operands);
 }
 
-void loop_write(Text *source, const Loop *loop, const char *name)
+static void write_operands(Text *source, const Loop *loop, const DType *dtypes, int first,
+                           int count)
+{
+    static const char *const accesses[] = {"VECTOR", "BROADCAST", "ELEMENTS", "STAGED"};
+    text_append(source, "    Types<");
+    for (int k = 0; k < count; k++)
+        text_format(source, "%sOperand<%d, %s, ACCESS_%s, %d, %d>", k ? ", " : "", first + k,
+                    device_type(dtypes[k]), accesses[access_of(loop, first + k)], loop->lanes,
+                    loop->unroll);
+    text_append(source, ">,\n");
+}
+
+void loop_write(Text *source, const Loop *loop, const Expression *expression, const char *name)
 {
     static const char *const headers[] = {"flat_loop.cuh", "strided_loop.cuh", "tiled_loop.cuh"};
     static const char *const types[] = {"FlatLoop", "StridedLoop", "TiledLoop"};
-    text_format(source, "#include \"%s\"\nusing Loop = %s<Map, %d, %d, %d, %#llxull",
-                headers[loop->kind], types[loop->kind], loop->lanes, loop->unroll, LOOP_THREADS,
-                (unsigned long long)loop->accesses);
+    int outputs = expression->output_count;
+    text_format(source, "#include \"%s\"\nusing Loop = %s<\n", headers[loop->kind],
+                types[loop->kind]);
+    write_operands(source, loop, expression->output_dtypes, 0, outputs);
+    write_operands(source, loop, expression->input_dtypes, outputs, expression->input_count);
+    text_format(source, "    %d, %d, %d", loop->lanes, loop->unroll, LOOP_THREADS);
     if (loop->kind != LOOP_FLAT)
         text_format(source, ", %s, %d", loop->wide ? "uint64" : "uint32", loop->rank);
     if (loop->kind == LOOP_TILED)

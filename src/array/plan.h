@@ -49,4 +49,4 @@ void plan_order(Axes *axes, const Expression *expression);
 void plan_loop(Plan *plan, Axes *axes, const Expression *expression);
 
 /* Appends the kernel `name`, which runs `Map` in this loop. */
-void loop_write(Text *source, const Loop *loop, const char *name);
+void loop_write(Text *source, const Loop *loop, const Expression *expression, const char *name);

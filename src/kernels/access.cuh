@@ -1,4 +1,7 @@
-// How an elementwise loop reaches each operand. The outputs are numbered first, then the inputs.
+// How an elementwise loop reaches its operands.
+//
+// Each function that a kernel instantiates adds about 1% to its compile time, however small it is.
+// So the loops expand packs of operands in place, and call few helpers.
 #pragma once
 
 #include "layout.cuh"
@@ -15,30 +18,69 @@ enum Access {
     ACCESS_STAGED, // shifted into place by the flat loop; through shared memory in the tiled one
 };
 
-// `Accesses` has two bits for each operand.
-template <uint64 Accesses, int Operand>
-constexpr Access access_of = Access(Accesses >> 2 * Operand & 3);
+// Neighbouring elements, and the words that they travel as.
+template <class T, int Lanes> union Run {
+    using Raw = Words<sizeof(T) * Lanes>;
+    Raw raw;
+    T lanes[Lanes];
+};
 
-template <class Map> constexpr int operand_count = Map::Outputs::count + Map::Inputs::count;
+// An array, and a thread's share of it. The outputs are numbered first, then the inputs.
+template <int Number, class T, Access How, int Lanes, int Unroll> struct Operand {
+    using Element = T;
+    static constexpr int number = Number;
+    static constexpr Access access = How;
+
+    Run<T, Lanes> steps[Unroll];
+};
+
+// `registers.One::steps` is the share of the operand One.
+template <class... Operands> struct Registers : Operands... {
+};
+
+// Sixteen bytes from any address, cut from the two aligned vectors that hold them.
+template <int ElementSize> __device__ void load_shifted(Words<16> &raw, const char *address)
+{
+    uint32 offset = uint32(reinterpret_cast<uint64>(address) % 16);
+    Words<32> both = *reinterpret_cast<const Words<32> *>(address - offset);
+    uint32 *words = both.words;
+    // Constant subscripts alone keep the words in registers.
+#pragma unroll
+    for (int k = 0; k < 6; k++)
+        words[k] = offset & 8 ? words[k + 2] : words[k];
+#pragma unroll
+    for (int k = 0; k < 5; k++)
+        words[k] = offset & 4 ? words[k + 1] : words[k];
+#pragma unroll
+    for (int k = 0; k < 4; k++)
+        raw.words[k] =
+            ElementSize < 4 ? __funnelshift_r(words[k], words[k + 1], 8 * offset) : words[k];
+}
 
 // `stride` is the distance between lanes.
 template <Access How, class T, int Lanes, class Stride>
-__device__ void load(Vector<T, Lanes> &vector, const char *address, Stride stride)
+__device__ void load(Run<T, Lanes> &run, const char *address, Stride stride)
 {
-    if constexpr (How == ACCESS_VECTOR)
-        load_vector(vector, address);
-    else
-        gather(vector, address, How == ACCESS_BROADCAST ? 0 : stride);
+    if constexpr (How == ACCESS_VECTOR) {
+        run.raw = *reinterpret_cast<const typename Run<T, Lanes>::Raw *>(address);
+    } else if constexpr (How == ACCESS_STAGED) {
+        load_shifted<sizeof(T)>(run.raw, address);
+    } else {
+#pragma unroll
+        for (int lane = 0; lane < Lanes; lane++)
+            run.lanes[lane] = *reinterpret_cast<const T *>(
+                address + (How == ACCESS_BROADCAST ? 0 : lane * stride));
+    }
 }
 
 // An output that is not whole vectors has one lane.
 template <Access How, class T, int Lanes>
-__device__ void store(char *address, const Vector<T, Lanes> &vector)
+__device__ void store(char *address, const Run<T, Lanes> &run)
 {
     if constexpr (How == ACCESS_VECTOR)
-        store_vector(address, vector);
+        *reinterpret_cast<typename Run<T, Lanes>::Raw *>(address) = run.raw;
     else
-        scatter(address, sizeof(T), vector);
+        *reinterpret_cast<T *>(address) = run.lanes[0];
 }
 
 } // namespace pycudac

@@ -8,125 +8,127 @@
 namespace pycudac
 {
 
-// Row x holds its vectors in an order that depends on x, which spreads a column over the banks.
-template <int Operand, class T, int Lanes, int Side>
-__device__ Vector<T, Lanes> &tile_vector(int x, int y)
-{
-    __shared__ Words<sizeof(T) * Lanes> tile[Side][Side / Lanes];
-    return reinterpret_cast<Vector<T, Lanes> &>(tile[x][(y / Lanes) ^ (x / Lanes)]);
-}
+// Row x holds its vector v at v ^ (x / Lanes), which spreads a column over the banks.
+template <class One, int Lanes, int Side, bool = One::access == ACCESS_STAGED> struct Tile {
+    Run<typename One::Element, Lanes> rows[Side][Side / Lanes];
+};
+
+template <class One, int Lanes, int Side> struct Tile<One, Lanes, Side, false> {
+};
+
+template <class Outputs, class Inputs, int Lanes, int Unroll, int Threads, class Index, int Rank,
+          int Side>
+struct TiledLoop;
 
 // The layout counts tiles along axes 0 and 1. The width and the height are multiples of Lanes.
-template <class Map, int Lanes, int Unroll, int Threads, uint64 Accesses, class Index, int Rank,
+// Reads beyond them are moved inside, so that no branch parts the loads.
+template <class... Out, class... In, int Lanes, int Unroll, int Threads, class Index, int Rank,
           int Side>
-struct TiledLoop {
-    static constexpr int outputs = Map::Outputs::count;
-    static constexpr int count = operand_count<Map>;
+struct TiledLoop<Types<Out...>, Types<In...>, Lanes, Unroll, Threads, Index, Rank, Side> {
+    static constexpr int count = sizeof...(Out) + sizeof...(In);
     static constexpr int row_threads = Side / Lanes;
-    static constexpr int rows_per_pass = Threads / row_threads;
-    static constexpr int passes = Side / rows_per_pass;
+    static constexpr int pass_rows = Threads / row_threads;
     using Offset = typename Layout<Index, Rank, count>::Offset;
+    struct Tiles : Tile<In, Lanes, Side>... {
+    };
 
     int64 width;
     int64 height;
-    Addresses<count> start;
+    char *start[count];
     Layout<Index, Rank, count> layout;
 
-    struct Tile {
-        Offset offsets[count];
+    // One block's square.
+    struct Square {
+        char *corners[count];
+        Offset x_strides[count];
+        Offset y_strides[count];
         int width;
         int height;
     };
 
-    __device__ Tile find_tile() const
+    template <class One>
+    __device__ static void stage(Tile<One, Lanes, Side> &tile, const Square &square)
     {
-        Tile tile;
-        layout.find(blockIdx.x, tile.offsets);
-        Index row = layout.extents[0].quotient(blockIdx.x);
-        Index x = blockIdx.x - row * layout.extents[0].divisor;
-        Index y = row - layout.extents[1].quotient(row) * layout.extents[1].divisor;
-        tile.width = int(min(Index(width) - x * Side, Index(Side)));
-        tile.height = int(min(Index(height) - y * Side, Index(Side)));
-        return tile;
-    }
-
-    __device__ Offset stride(int axis, int operand) const
-    {
-        return layout.strides[axis][operand] / Side;
-    }
-
-    __device__ char *address(const Tile &tile, int operand, int x, int y) const
-    {
-        return start.of[operand] +
-               (tile.offsets[operand] + x * stride(0, operand) + y * stride(1, operand));
-    }
-
-    template <int K, class T> __device__ void stage(const Tile &tile, Vector<T, Lanes>) const
-    {
-        int y = threadIdx.x % row_threads * Lanes;
-        int first = threadIdx.x / row_threads;
-        Vector<T, Lanes> vectors[passes];
+        if constexpr (One::access == ACCESS_STAGED) {
+            using Raw = typename Run<typename One::Element, Lanes>::Raw;
+            int vector = threadIdx.x % row_threads;
+            int y = vector * Lanes < square.height ? vector * Lanes : 0;
+            const char *column = square.corners[One::number] + y * square.y_strides[One::number];
 #pragma unroll
-        for (int pass = 0; pass < passes; pass++) {
-            int x = first + pass * rows_per_pass;
-            if (x < tile.width && y < tile.height)
-                load_vector(vectors[pass], address(tile, K, x, y));
-            else
-                vectors[pass] = {};
+            for (int pass = 0; pass < Side / pass_rows; pass++) {
+                unsigned x = threadIdx.x / row_threads + pass * pass_rows;
+                Offset offset = int(x) < square.width ? int(x) * square.x_strides[One::number] : 0;
+                tile.rows[x][vector ^ (x / Lanes)].raw =
+                    *reinterpret_cast<const Raw *>(column + offset);
+            }
         }
-#pragma unroll
-        for (int pass = 0; pass < passes; pass++)
-            store_vector(&tile_vector<K, T, Lanes, Side>(first + pass * rows_per_pass, y),
-                         vectors[pass]);
     }
 
-    template <int K, class T>
-    __device__ void read(const Tile &tile, Vector<T, Lanes> &vector, int x, int y) const
+    template <class One, class T>
+    __device__ static void read(Run<T, Lanes> &run, const Tile<One, Lanes, Side> &tile,
+                                const Square &square, unsigned x, unsigned y)
     {
-        if constexpr (access_of<Accesses, K> == ACCESS_STAGED) {
-            // The lanes' rows share one order, so the element is at the same place in each.
-            const T *column = &tile_vector<K, T, Lanes, Side>(x, y).lanes[0] + y % Lanes;
-            gather(vector, reinterpret_cast<const char *>(column), int(Side * sizeof(T)));
+        constexpr int k = One::number;
+        if constexpr (One::access == ACCESS_STAGED) {
+#pragma unroll
+            for (int lane = 0; lane < Lanes; lane++)
+                run.lanes[lane] = tile.rows[x + lane][(y / Lanes) ^ (x / Lanes)].lanes[y % Lanes];
         } else {
-            load<access_of<Accesses, K>>(vector, address(tile, K, x, y), stride(0, K));
+            Offset offset = int(x) * square.x_strides[k] + int(y) * square.y_strides[k];
+            load<One::access>(run, square.corners[k] + offset, square.x_strides[k]);
         }
     }
 
-    __device__ void run(const Map &map) const
+    template <class Map> __device__ void run(const Map &map) const
     {
-        Tile tile = find_tile();
-        Bundle<Lanes, typename Map::Inputs> in[Unroll] = {};
-        for_each(in[0], [&](auto input, auto &vector) {
-            constexpr int k = outputs + decltype(input)::value;
-            if constexpr (access_of<Accesses, k> == ACCESS_STAGED)
-                stage<k>(tile, vector);
-        });
+        Square square;
+        Offset offsets[count];
+        layout.find(blockIdx.x, offsets);
+#pragma unroll
+        for (int k = 0; k < count; k++) {
+            square.corners[k] = start[k] + offsets[k];
+            square.x_strides[k] = layout.strides[0][k] / Side;
+            square.y_strides[k] = layout.strides[1][k] / Side;
+        }
+        Index row = layout.extents[0].quotient(blockIdx.x);
+        Index batch = Rank > 2 ? layout.extents[1].quotient(row) : 0;
+        Index right = Index(width) - (blockIdx.x - row * layout.extents[0].divisor) * Side;
+        Index below = Index(height) - (row - batch * layout.extents[1].divisor) * Side;
+        square.width = right < Side ? int(right) : Side;
+        square.height = below < Side ? int(below) : Side;
+
+        __shared__ Tiles tiles;
+        (stage<In>(tiles, square), ...);
         __syncthreads();
 
         int x = threadIdx.x % row_threads * Lanes;
-        if (x >= tile.width)
+        if (x >= square.width)
             return;
 #pragma unroll 1
-        for (int first = threadIdx.x / row_threads; first < tile.height;
-             first += Unroll * rows_per_pass) {
+        for (int first = threadIdx.x / row_threads; first < square.height;
+             first += Unroll * pass_rows) {
+            Registers<Out..., In...> registers;
 #pragma unroll
             for (int step = 0; step < Unroll; step++) {
-                int y = first + step * rows_per_pass;
-                if (y < tile.height)
-                    for_each(in[step], [&](auto input, auto &vector) {
-                        read<outputs + decltype(input)::value>(tile, vector, x, y);
-                    });
+                int y = first + step * pass_rows;
+                (read<In>(registers.In::steps[step], tiles, square, x,
+                          y < square.height ? y : first),
+                 ...);
             }
 #pragma unroll
             for (int step = 0; step < Unroll; step++) {
-                int y = first + step * rows_per_pass;
-                if (y >= tile.height)
-                    continue;
-                auto out = evaluate(map, in[step]);
-                for_each(out, [&](auto output, auto &vector) {
-                    constexpr int k = decltype(output)::value;
-                    store<access_of<Accesses, k>>(address(tile, k, x, y), vector);
-                });
+                int y = first + step * pass_rows;
+                if (y >= square.height)
+                    break;
+#pragma unroll
+                for (int lane = 0; lane < Lanes; lane++)
+                    map.compute(0, registers.Out::steps[step].lanes[lane]...,
+                                registers.In::steps[step].lanes[lane]...);
+                (store<Out::access>(
+                     square.corners[Out::number] +
+                         (x * square.x_strides[Out::number] + y * square.y_strides[Out::number]),
+                     registers.Out::steps[step]),
+                 ...);
             }
         }
     }
