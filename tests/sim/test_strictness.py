@@ -30,7 +30,7 @@ __global__ void miss_barrier(float *out, int n) {
 }
 __global__ void overrun_shared(float *out, int n) {
     __shared__ float tile[64], neighbour[64];
-    neighbour[threadIdx.x] = tile[threadIdx.x + n] = 1;
+    neighbour[threadIdx.x] = tile[(int)threadIdx.x + n] = 1;
     __syncthreads();
     *out = tile[0] + neighbour[0];
 }
@@ -61,8 +61,9 @@ __global__ void recurse(float *out, int n) { *out = dive(n); }
 __global__ void call_null(float *out, int n) { ((void (*)())(size_t)n)(); }
 __global__ void cast(float *out, int n) { *out = (unsigned)(n * 1.5f); }
 
-__global__ void inline_ptx(float *out, int n) { asm volatile("mov.u32 %0, %%laneid;" : "=r"(n)); }
+__global__ void inline_ptx(float *out, int n) { asm volatile("mov.f32 %0, 0f3F800000;" : "=f"(*out)); }
 __global__ void fetch(float *out, int n) { *out = tex1Dfetch<float>(n, 0); }
+__global__ void locate(float *array, size_t *out) { *out = (size_t)array; }
 __global__ void await(volatile int *flag) { while (!*flag) {} }
 """
 
@@ -156,13 +157,14 @@ def test_a_pooled_array_has_bounds_of_its_own(kernel):
 
 
 def test_a_reused_block_is_poisoned_after_its_earlier_work(kernel):
-    first, kept = gpuarray.empty(64, "f4"), gpuarray.empty(64, "f4")
+    first, addresses = gpuarray.empty(64, "f4"), gpuarray.empty(2, "u8")
     kernel("fill")(first, 64, block=64)
-    drv.memcpy_dtod_async(kept.gpudata, first.gpudata, 256)
-    address = first.ptr
+    kernel("locate")(first, addresses[0], block=1)
+    kept = first.copy()
     del first
     second = gpuarray.empty(64, "f4")
-    assert second.ptr == address
+    kernel("locate")(second, addresses[1], block=1)
+    assert len(set(addresses.get())) == 1
     assert np.isnan(second.get()).all() and (kept.get() == 1).all()
 
 

@@ -144,7 +144,7 @@ CUresult sim_ModuleGetGlobal(CUdeviceptr *start, size_t *size, CUmodule handle, 
     TRY(load_library(module));
     Span span = library_variable(&module->library, name);
     if (!span.size)
-        return refuse("looking up a variable that the host's compiler folded away");
+        return fail(CUDA_ERROR_NOT_FOUND, "the simulator's build folded the constant %s away", name);
     if (start)
         *start = span.start;
     if (size)

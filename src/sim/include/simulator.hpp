@@ -117,6 +117,9 @@ struct __sim_dynamic_shared {
     }
 };
 
+#ifdef __SIM_CLANG
+__attribute__((no_sanitize("kernel-address")))
+#endif
 constexpr bool __sim_tick()
 {
     return __builtin_is_constant_evaluated() || --pycudac_sim_patience >= 0 ||

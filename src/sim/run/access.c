@@ -58,13 +58,23 @@ static bool is_reachable(const Region *region)
            context_can_reach(running.function->module->object.context, region->context);
 }
 
+#define SPAN_OF(variable) {(uintptr_t)&(variable), sizeof(variable)}
+
 /* The span that the kernel may use around an address; empty if there is none. */
 static Span usable_span(uintptr_t address)
 {
     const Library *library = running_library();
     const Variable *variable = list_floor(&library->variables, address);
-    Span own[] = {dynamic_shared_span(), variable ? variable->span : (Span){0},
-                  library->code_and_constants};
+    Span own[] = {
+        dynamic_shared_span(),
+        variable ? variable->span : (Span){0},
+        library->code_and_constants,
+        /* Clang checks these too. */
+        SPAN_OF(pycudac_sim_thread_index),
+        SPAN_OF(pycudac_sim_block_index),
+        SPAN_OF(pycudac_sim_block_size),
+        SPAN_OF(pycudac_sim_grid_size),
+    };
     for (size_t i = 0; i < LENGTH_OF(own); i++) {
         if (span_holds(own[i], address, 1))
             return own[i];
