@@ -64,6 +64,7 @@ __global__ void cast(float *out, int n) { *out = (unsigned)(n * 1.5f); }
 __global__ void inline_ptx(float *out, int n) { asm volatile("mov.f32 %0, 0f3F800000;" : "=f"(*out)); }
 __global__ void fetch(float *out, int n) { *out = tex1Dfetch<float>(n, 0); }
 __global__ void locate(float *array, size_t *out) { *out = (size_t)array; }
+__global__ void store_vector(float *out, int n) { ((float2 *)(out + n))[1] = make_float2(1, 2); }
 __global__ void await(volatile int *flag) { while (!*flag) {} }
 """
 
@@ -91,6 +92,7 @@ def run(function, n, size=64, **launch):
         ("read_at", -1, {}, "read 4 bytes out of bounds"),
         ("copy_bytes", 256, {}, "out of bounds"),
         ("load_vector", 1, {}, r"misaligned address.*float4.* multiple of 16 .*line 9\)"),
+        ("store_vector", 3, {}, "misaligned address.*float2.* multiple of 8"),
         ("overrun_shared", 1, {}, r"thread \(63, 0, 0\).* offset 256 of a __shared__ variable"),
         ("overrun_shared", -1, {}, "offset -4 of a __shared__ variable"),
         ("overrun_dynamic", 8, {"shared": 32}, "offset 32 of dynamic shared memory of 32 bytes"),
