@@ -1,0 +1,20 @@
+// With the simulator's headers, this lets clang-tidy read device code as plain C++.
+#pragma once
+
+// What the simulator rewrites in a kernel's text.
+#define __global__
+#define __shared__ static
+#define __sim_asm __asm__
+#define asm(...) void()
+
+#define __CUDACC_VER_MAJOR__ 13
+#define __CUDACC_VER_MINOR__ 0
+
+#include <simulator.hpp>
+
+#include <nvcc/prelude.h>
+
+// What the includers of curand_generator.cuh and philox.cuh define.
+#define STATE curandStateXORWOW
+#define MAX_RATE 1e9
+#define DISTRIBUTION uniform_float
