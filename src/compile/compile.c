@@ -5,10 +5,12 @@
 #include "compile/dialect.h"
 #include "compile/host_code.h"
 #include "compile/probes.h"
+#include "compile/repairs.h"
 #include "cuda/nvrtc_api.h"
 
 /* Change this when the same request should give another result than before. */
 #define RECIPE "1"
+#define DEFAULT_STANDARD "--std=c++17"
 #define PRIVATE_PREFIX "__pycudac_"
 
 enum {
@@ -30,6 +32,8 @@ typedef struct {
     bool wrapped; /* in extern "C" */
     bool may_wrap;
     bool may_unwrap;
+    bool int64_is_long;
+    bool tried_long;
 } Job;
 
 const Text *binary_image(const Binary *binary)
@@ -81,7 +85,7 @@ static void write_command(Job *job)
     for (int i = 0; i < options->nvrtc.count; i++)
         strings_add(command, options->nvrtc.items[i]);
     if (!names_standard(command))
-        strings_add(command, "--std=c++17");
+        strings_add(command, DEFAULT_STANDARD);
     if (options->relocatable)
         strings_add(command, "--relocatable-device-code=true");
     if (job->dialect.has_int128 && !strings_contain(command, "--device-int128"))
@@ -171,6 +175,8 @@ static CompileStatus attempt(Job *job, Binary *binary, Strings *lowered, Text *l
     /* CCCL defines some of the prelude's macros again, in words that change with its version. */
     if (job->sources.uses_toolkit && !job->request->is_builtin)
         text_append(&input.source, "#pragma nv_diag_suppress 47\n");
+    if (job->int64_is_long)
+        text_append(&input.source, "#define __PYCUDAC_INT64 long\n");
     text_append(&input.source, text_string(&job->dialect.prelude));
     text_append(&input.source, job->wrapped ? "extern \"C\" {\n" : "");
     sources_append_text(job->sources.files[0], &input.source);
@@ -201,6 +207,35 @@ static void choose_wrapping(Job *job)
     job->may_unwrap = !closes_wrapper;
 }
 
+/* Under nvcc int64_t is long, on which overloads and pointers can depend. */
+static bool change_int64(Job *job, const char *log)
+{
+    if (job->int64_is_long && strstr(log, "invalid redeclaration of type name")) {
+        job->int64_is_long = false;
+        return true;
+    }
+    if (job->tried_long || !job->dialect.has_int64 ||
+        !(strstr(log, "64_t") || strstr(log, "has already been defined")))
+        return false;
+    job->int64_is_long = job->tried_long = true;
+    return true;
+}
+
+/* nvcc takes `{.x = 1}` in every dialect, and NVRTC only from C++20. */
+static bool raise_standard(Job *job, const char *log)
+{
+    Strings *command = &job->result->command;
+    for (int i = 0; job->dialect.has_designators && i < command->count; i++) {
+        if (strcmp(command->items[i], DEFAULT_STANDARD) == 0 &&
+            strstr(log, "expected an expression")) {
+            strings_remove(command, i);
+            strings_add(command, "--std=c++20");
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Changes one thing that the log objects to. False when the errors are the user's to mend. */
 static bool mend(Job *job, const char *log)
 {
@@ -212,8 +247,10 @@ static bool mend(Job *job, const char *log)
         job->may_wrap = false;
         return true;
     }
-    if (host_code_remove(&job->host, &job->sources, &job->annotations, log) ||
-        probes_withdraw(&job->probes, log))
+    host_code_notice(&job->host, log);
+    if (change_int64(job, log) || repair_errors(&job->sources, log) ||
+        host_code_remove(&job->host, &job->sources, &job->annotations, log) ||
+        raise_standard(job, log) || probes_withdraw(&job->probes, log))
         return true;
     /* A stray or missing brace is easier to find in errors that do not point at our own. */
     if (job->wrapped && strstr(log, "\n  }\n  ^")) {

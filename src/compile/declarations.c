@@ -74,12 +74,12 @@ static bool is_macro_statement(const Tokens *tokens, int first)
 
 static void read_token(const Tokens *tokens, int index, Declaration *found, Seen *seen)
 {
-    static const char *const class_keys[] = {"struct", "class", "union", NULL};
+    static const char *const class_keys[] = {"struct", "class", "union", "enum", NULL};
     bool in_head = !seen->assignment && !seen->initializers && !seen->trailing_return;
     if (token_is(tokens, index, "=") || token_is(tokens, index, "typedef")) {
         seen->assignment = true;
     } else if (token_is_one_of(tokens, index, class_keys)) {
-        seen->class_key |= !token_is(tokens, index - 1, "enum");
+        seen->class_key = true;
     } else if (token_is(tokens, index, ":")) {
         seen->initializers = true;
     } else if (token_is(tokens, index, "->")) {

@@ -1,5 +1,7 @@
 #include "compile/dialect.h"
 
+#include "compile/repairs.h"
+
 enum {
     MAX_MACRO_CHAIN = 8
 };
@@ -11,16 +13,10 @@ typedef struct {
     bool texture_use;
     bool texture_class; /* the source has a `texture` or `surface` of its own */
     bool cpp;
+    bool int64;
     bool int128;
+    bool designator;
 } Mentions;
-
-static const char *const reference_words[] = {"texture", "surface", NULL};
-
-static bool is_reference_type(const Tokens *tokens, int index)
-{
-    return token_is_one_of(tokens, index, reference_words) && token_is(tokens, index + 1, "<") &&
-           token_at(tokens, index + 2).kind == TOKEN_WORD;
-}
 
 static void read_word(const Tokens *tokens, int index, Mentions *mentions)
 {
@@ -28,7 +24,10 @@ static void read_word(const Tokens *tokens, int index, Mentions *mentions)
     static const char *const warp[] = {"__shfl", "__shfl_up", "__shfl_down", "__shfl_xor",
                                        "__any",  "__all",     "__ballot",    NULL};
     static const char *const int128[] = {"__int128", "__int128_t", "__uint128_t", NULL};
+    static const char *const reference_words[] = {"texture", "surface", NULL};
     static const char *const class_keys[] = {"struct", "class", NULL};
+    mentions->int64 |= token_is(tokens, index, "int64_t") || token_is(tokens, index, "uint64_t");
+    mentions->designator |= token_is(tokens, index - 1, ".") && token_is(tokens, index - 2, "{");
     mentions->promotion |= token_is_one_of(tokens, index, promoted);
     mentions->standard |= token_is(tokens, index, "std") && !(token_is(tokens, index - 1, "::") &&
                                                               token_is(tokens, index - 2, "cuda"));
@@ -78,7 +77,9 @@ void dialect_read(Dialect *dialect, Sources *sources)
     }
     dialect->is_cpp = mentions.cpp || sources->uses_toolkit || unseen;
     dialect->has_textures = mentions.texture_use && !mentions.texture_class;
+    dialect->has_int64 = mentions.int64;
     dialect->has_int128 = mentions.int128;
+    dialect->has_designators = mentions.designator;
 
     sources_include(sources, "nvcc/prelude.h", true, &dialect->prelude);
     if (mentions.promotion)
@@ -94,18 +95,6 @@ void dialect_read(Dialect *dialect, Sources *sources)
     text_free(&pre_includes);
 }
 
-static void place_reference(const Declaration *found, void *state)
-{
-    Rewrite *rewrite = state;
-    const Tokens *tokens = &rewrite->scan->code;
-    bool is_static = token_is(tokens, found->first, "static");
-    if (found->owner || found->parameters >= 0 ||
-        !is_reference_type(tokens, found->first + is_static))
-        return;
-    Token first = tokens->items[found->first];
-    rewrite_replace(rewrite, first.start, is_static ? first.length : 0, "__constant__ ");
-}
-
 void dialect_prepare(const Dialect *dialect, Sources *sources, Annotations *annotations)
 {
     bool found_more = true;
@@ -116,13 +105,9 @@ void dialect_prepare(const Dialect *dialect, Sources *sources, Annotations *anno
     }
     sources->failed |= annotations->device.failed || annotations->kernel.failed;
 
-    for (int i = 0; dialect->has_textures && i < sources->count; i++) {
-        if (sources->files[i]->is_ours)
-            continue;
-        Rewrite rewrite = {.scan = &sources->files[i]->scan};
-        sources->failed |= !declarations_visit(rewrite.scan, place_reference, &rewrite);
-        sources->failed |= !rewrite_finish(&rewrite);
-    }
+    repair_compiler_tests(sources);
+    if (dialect->has_textures)
+        repair_references(sources);
 }
 
 void dialect_free(Dialect *dialect)

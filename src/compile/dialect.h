@@ -9,14 +9,16 @@ typedef struct {
     Scan macros;  /* those of the command line */
     bool is_cpp;  /* it has something that cannot stand inside extern "C" */
     bool has_textures;
+    bool has_int64;
     bool has_int128;
+    bool has_designators;
 } Dialect;
 
 /* Adds the prelude and the pre-included headers to the sources. Compile time matters, so most of
  * the prelude comes only when the source has a word that calls for it. */
 void dialect_read(Dialect *dialect, Sources *sources);
 
-/* The steps that only a real compile needs: finds the macros that stand for annotations, and gives
- * old texture and surface references a place in constant memory. */
+/* The steps that only a real compile needs: finds the macros that stand for annotations, and makes
+ * the repairs that need no error to call for them. */
 void dialect_prepare(const Dialect *dialect, Sources *sources, Annotations *annotations);
 void dialect_free(Dialect *dialect);

@@ -172,6 +172,23 @@ static void consider_class(Removal *removal, const Declaration *found)
     }
 }
 
+/* A __host__ __device__ function may call host code, as long as no kernel calls it. */
+static bool is_only_for_host(const Removal *removal, const Declaration *found,
+                             const Diagnostic *error)
+{
+    const Tokens *tokens = &removal->file->scan.code;
+    const Strings *removed = &removal->host->removed_names;
+    if (annotated_as_kernel(removal->annotations, tokens, found->first, found->body) ||
+        (find_in_head(tokens, found, "__device__") >= 0 &&
+         find_in_head(tokens, found, "__host__") < 0))
+        return false;
+    for (int i = 0; i < removed->count; i++) {
+        if (line_contains(error->message, removed->items[i]))
+            return line_contains(error->message, "is undefined");
+    }
+    return false;
+}
+
 static void consider(const Declaration *found, void *state)
 {
     Removal *removal = state;
@@ -181,15 +198,17 @@ static void consider(const Declaration *found, void *state)
         consider_class(removal, found);
         return;
     }
-    /* A host function may hold a __device__ lambda, so only its head counts. */
-    int head_end = found->body >= 0 ? found->body : found->last + 1;
-    if (annotated_as_device(removal->annotations, tokens, found->first, head_end))
-        return;
     const Diagnostic *error = error_between(removal, found->first, found->last);
     bool is_definition = is_function && found->body >= 0;
+    /* A host function may hold a __device__ lambda, so only its head counts. */
+    int head_end = is_definition ? found->body : found->last + 1;
+    if (annotated_as_device(removal->annotations, tokens, found->first, head_end) &&
+        !(is_definition && error && is_only_for_host(removal, found, error)))
+        return;
     if (found->owner) {
-        bool is_method = is_definition || (is_function && error && error->is_about_host);
-        if (!is_method || find_in_head(tokens, found, "virtual") >= 0)
+        bool takes_no_room = is_function || find_in_head(tokens, found, "static") >= 0;
+        if (!(is_definition || (takes_no_room && error && error->is_about_host)) ||
+            find_in_head(tokens, found, "virtual") >= 0)
             return;
     }
     if (error || (removal->sweep && is_definition))
@@ -204,7 +223,7 @@ static bool remove_from_files(HostCode *host, Sources *sources, const Annotation
         SourceFile *file = sources->files[i];
         if (file->is_ours)
             continue;
-        Removal removal = {host, annotations, file, .sweep = !host->found, .line = 1};
+        Removal removal = {host, annotations, file, .sweep = !host->swept, .line = 1};
         removal.rewrite.scan = &file->scan;
         read_errors(&removal, log, only_about_host);
         if (removal.sweep || removal.error_count > 0) {
@@ -213,9 +232,16 @@ static bool remove_from_files(HostCode *host, Sources *sources, const Annotation
         }
         changed |= removal.changed;
     }
-    host->found = true;
+    host->swept = true;
     sources->failed |= host->removed_names.failed || host->removal_notes.failed;
     return changed;
+}
+
+/* A constant that takes a function call to compute is a host variable to nvcc. */
+void host_code_notice(HostCode *host, const char *log)
+{
+    host->found |= strstr(log, HOST_COMPLAINT) || strstr(log, "dynamic initialization") ||
+                   strstr(log, "\"std\" has no member");
 }
 
 bool host_code_remove(HostCode *host, Sources *sources, const Annotations *annotations,

@@ -100,6 +100,52 @@ def test_names_that_nvcc_does_not_supply_are_left_to_the_source():
     compiler.compile(own + "__global__ void k(float *o) { *o = FLT_MAX; }")
 
 
+def test_what_nvcc_takes_beyond_standard_cpp():
+    source = """
+    #include <stdint.h>
+    typedef long int64_t; typedef unsigned long int uint64_t;
+    static const float PI = 3.5f; double const TAU = 2 * PI;
+    __constant__ float half_turn = PI * 1;
+    #if defined(__NVCC__)
+    __global__ void k(float *o) { register int i = sizeof(uint64_t); *o = TAU + half_turn + i; }
+    #endif"""
+    assert run(kernel(source), dtype="f4") == [18.5]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "__device__ long f(long *p) { return *p; }\n"
+        "__global__ void k(int *o) { int64_t n = 9; *o = min(n, f(&n) - 2); }",
+        "struct S { int a, b; }; __global__ void k(int *o)\n"
+        "{ S s = {.a = 3, .b = 0}; s = (S){s.a, 4}; *o = s.a + ((struct S){0, s.b}).b; }",
+        "const double ROOT = sqrt(2.0); enum Color { RED = 7 } chosen;\n"
+        "__global__ void k(int *o) { *o = RED; }",
+        "#include <iostream>\nusing std::cout; using namespace std::chrono;\n" + SEVEN,
+        "int host(); inline __host__ __device__ int both() { return host(); }\n" + SEVEN,
+        "class M { public: M(); static int count; __device__ static int f() { return 7; } };\n"
+        "int M::count = 0; M::M() { count++; } __global__ void k(int *o) { *o = M::f(); }",
+        "#include <complex>\n__global__ void k(int *o) { *o = std::complex<float>(7, 1).real(); }",
+    ],
+    ids=["long", "literals", "variables", "using", "both-sides", "members", "complex"],
+)
+def test_more_that_nvcc_takes(source):
+    assert run(kernel(source)) == [7]
+
+
+def test_texture_references_however_they_are_declared():
+    source = """
+    typedef texture<float, 2> Image;
+    #define DECLARE(name) texture<float, 2> name;
+    Image a; static const texture<float, 2> b;
+    DECLARE(c)
+    __global__ void k(float *o) { *o = tex2D(a, 0, 0) + tex2D(b, 0, 0) + tex2D(c, 0, 0); }"""
+    assert compiler.compile(source, target="ptx").count(b"\n.const ") == 3
+    compiler.compile(
+        "__device__ int surface; __global__ void k(int *o, int x) { *o = surface < x; }"
+    )
+
+
 def test_pow_and_isnan_have_the_types_of_cpp():
     source = """
     struct Vector { float x; __device__ float pow(int) { return 1; } };

@@ -11,11 +11,15 @@ typedef long off_t;
 typedef float float_t;
 typedef double double_t;
 
-// glibc's 64-bit types are long, but CCCL declares them again as long long.
+// CCCL declares the 64-bit types again, as long long. They are long, as under nvcc, only on a
+// second try for a source that needs it.
+#ifndef __PYCUDAC_INT64
+#define __PYCUDAC_INT64 long long
+#endif
 typedef signed char int8_t;
 typedef short int16_t;
 typedef int int32_t;
-typedef long long int64_t, time_t;
+typedef __PYCUDAC_INT64 int64_t, time_t;
 typedef unsigned char u_char, u_int8_t;
 typedef unsigned short u_short, u_int16_t;
 typedef unsigned int u_int, u_int32_t;
@@ -77,6 +81,22 @@ typedef unsigned long u_long, u_int64_t;
 #else
 #define offsetof(type, member) ((size_t)__INTADDR__(&((type *)0)->member))
 #endif
+#endif
+
+// C++17 dropped this keyword, which nvcc still takes.
+#define register
+
+// GCC's spellings. The simulator is built by GCC, and has them.
+#ifndef __PYCUDAC_SIMULATOR__
+#define __asm__ asm
+#define __volatile__ volatile
+#define __INT_MAX__ 0x7fffffff
+#define __FLT_MAX__ 3.40282346638528859811704183484516925e+38F
+#define __FLT_MIN__ 1.17549435082228750796873653722224568e-38F
+#define __FLT_EPSILON__ 1.1920928955078125e-7F
+#define __DBL_MAX__ 1.79769313486231570814527423731704357e+308
+#define __DBL_MIN__ 2.22507385850720138309023271733240406e-308
+#define __DBL_EPSILON__ 2.220446049250313080847e-16
 #endif
 
 // Windows sources export their host functions with these.

@@ -5,7 +5,7 @@
 typedef unsigned char uint8_t;
 typedef unsigned short uint16_t;
 typedef unsigned int uint32_t;
-typedef unsigned long long uint64_t;
+typedef unsigned __PYCUDAC_INT64 uint64_t;
 typedef int8_t int_least8_t, int_fast8_t;
 typedef int16_t int_least16_t, int_fast16_t;
 typedef int32_t int_least32_t, int_fast32_t;
