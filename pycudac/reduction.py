@@ -146,7 +146,7 @@ class ReductionKernel(CustomKernel):
         arrays = {}
         for position, (name, is_pointer) in enumerate(self._parameters.items()):
             if is_pointer:
-                arrays[name] = values[position] = _contiguous_array(args[position], name)
+                arrays[name] = values[position] = _contiguous_array(args[position], name, stream)
         first = next(iter(arrays.values()))
         built = self._built_for(first._context)
         for name in built.read_throughout:
@@ -169,15 +169,14 @@ class ReductionKernel(CustomKernel):
         return out
 
 
-def _contiguous_array(value: Any, name: str) -> GPUArray:
-    if not isinstance(value, GPUArray):
-        if not hasattr(value, "__cuda_array_interface__"):
-            raise TypeError(
-                f"argument {name!r} must be a GPUArray, not {type(value).__name__}; see to_gpu"
-            )
-        value = asarray(value)
-    if not value.flags.forc:
+def _contiguous_array(value: Any, name: str, stream: Any) -> GPUArray:
+    if not isinstance(value, GPUArray) and not hasattr(value, "__cuda_array_interface__"):
+        raise TypeError(
+            f"argument {name!r} must be a GPUArray, not {type(value).__name__}; see to_gpu"
+        )
+    array = value if isinstance(value, GPUArray) else asarray(value, stream=stream)
+    if not array.flags.forc:
         raise RuntimeError(
             f"ReductionKernel cannot deal with the non-contiguous array {name!r}; pass a copy()"
         )
-    return value
+    return array

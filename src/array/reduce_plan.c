@@ -51,7 +51,7 @@ void reduce_tile(Axes *kept, Axes *reduced, const Py_ssize_t *item_sizes, int le
 
     int lanes = across ? MAX_LANES_ACROSS : VECTOR_BYTES;
     for (int k = 0; k < input_count; k++) {
-        while (lanes * item_sizes[k] > VECTOR_BYTES)
+        while (lanes > 1 && lanes * item_sizes[k] > VECTOR_BYTES)
             lanes /= 2;
     }
     int64_t extent = inner->extents[0];
@@ -74,7 +74,7 @@ void reduce_tile(Axes *kept, Axes *reduced, const Py_ssize_t *item_sizes, int le
 
     /* Enough loads in flight to fill the memory system, and few enough to compile quickly. */
     int loads = lanes * item_sizes[lead] < VECTOR_BYTES && lanes <= 2 ? 8 : 4;
-    tiling->steps = Py_MAX(loads / input_count, 1);
+    tiling->steps = Py_MAX(loads / Py_MAX(input_count, 1), 1);
     if (!across && plan->steps < SHORT_ROW_STEPS && plan->rows > BLOCK_THREADS && !plan->tail &&
         input_count <= 2) {
         tiling->rows = SHORT_ROWS_PER_THREAD;
