@@ -31,6 +31,18 @@ def after_kernel(foreign):
     return set(result.tolist())
 """
 
+# One failure does not hide the next.
+RUN_EACH = """
+import sys, traceback
+failures = []
+for paragraph in sys.argv[1:]:
+    try:
+        exec(paragraph)
+    except BaseException:
+        failures.append(paragraph + "\\n" + traceback.format_exc())
+sys.exit("\\n".join(failures) or 0)
+"""
+
 START = {
     "torch": "import torch; torch.zeros(1, device='cuda')",
     "cupy": "import cupy; cupy.zeros(1)",
@@ -124,8 +136,12 @@ def test_exchange_in_both_import_orders(library):
         pytest.skip(f"{library} is not installed")
 
     def run(parts):
-        source = "\n".join([*parts, dedent(CHECKS[library])])
-        run_script(source, env={"XLA_PYTHON_CLIENT_PREALLOCATE": "false"})
+        paragraphs = dedent(CHECKS[library]).split("\n\n")
+        run_script(
+            "\n".join([*parts, RUN_EACH]),
+            *paragraphs,
+            env={"XLA_PYTHON_CLIENT_PREALLOCATE": "false"},
+        )
 
     with ThreadPoolExecutor(2) as executor:
         list(executor.map(run, [(OURS, START[library]), (START[library], OURS)]))
