@@ -238,7 +238,7 @@ class Reduced(StandIn):
                 raise TypeError(f"the options of {name} must be constants in a fused function")
         self.tracer = array.tracer
         self.node = self.tracer.cast(array, None)[0]
-        self.reduction = (name, *reduction[:3], reduction[3] or 0)
+        self.reduction: tuple[Any, ...] = (name, *reduction[:3], reduction[3] or 0)
 
     def term(self) -> NoReturn:
         raise TypeError(

@@ -137,12 +137,12 @@ static char *put(char *cursor, uint64_t value, bool wide)
 /* Granlund and Montgomery, "Division by Invariant Integers using Multiplication" (1994). */
 static char *put_divider(char *cursor, uint64_t divisor, bool wide)
 {
+    const unsigned __int128 two_to_64 = (unsigned __int128)UINT64_MAX + 1;
     int shift = divisor > 1 ? 64 - __builtin_clzll(divisor - 1) : 0;
     uint64_t excess = ((uint64_t)1 << shift) - divisor;
     uint64_t multiplier = 1;
     if (divisor && excess)
-        multiplier += wide ? (uint64_t)(((unsigned __int128)excess << 64) / divisor)
-                           : (excess << 32) / divisor;
+        multiplier += wide ? (uint64_t)(excess * two_to_64 / divisor) : (excess << 32) / divisor;
     return put(put(put(cursor, divisor, wide), multiplier, wide), shift, wide);
 }
 

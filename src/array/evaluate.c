@@ -4,6 +4,28 @@
 #include "binding/arguments.h"
 #include "driver/transfer.h"
 
+enum {
+    MAX_DEPTH = 32
+};
+
+static _Thread_local int depth;
+
+int evaluation_enter(void)
+{
+    if (depth == MAX_DEPTH) {
+        PyErr_SetString(PyExc_RecursionError, "array operations are nested too deeply: an "
+                                              "allocator or _new_like_me may be calling itself");
+        return -1;
+    }
+    depth++;
+    return 0;
+}
+
+void evaluation_leave(void)
+{
+    depth--;
+}
+
 int refuse_negative_exponent(void)
 {
     PyErr_SetString(PyExc_ValueError, "Integers to negative integer powers are not allowed: "

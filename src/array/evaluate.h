@@ -11,6 +11,11 @@ typedef struct {
     PyObject *stream;
 } Evaluation;
 
+/* A formula takes much stack and can call Python, as through `_new_like_me`, so Python's recursion
+ * limit would come too late. The first raises RecursionError; pair its success with the second. */
+int evaluation_enter(void);
+void evaluation_leave(void);
+
 /* The shape to which the inputs broadcast, or ValueError. */
 int evaluation_shape(const Evaluation *evaluation, Shape *shape);
 

@@ -275,7 +275,11 @@ static PyObject *fused_call(PyObject *object, PyObject *const *args, size_t narg
     call.variable_count = 0;
     PyObject *key = parse_call(&call, args, nargs, kwnames);
     Trace *trace = key ? find_trace(self, &call, kwnames, key) : NULL;
-    PyObject *result = trace ? run(trace, &call) : NULL;
+    PyObject *result = NULL;
+    if (trace && evaluation_enter() == 0) {
+        result = run(trace, &call);
+        evaluation_leave();
+    }
     Py_XDECREF(trace);
     Py_XDECREF(key);
     drop_variables(&call, 0);

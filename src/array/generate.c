@@ -1,27 +1,12 @@
 #include "array/generate.h"
 
-/* The functions of arithmetic.cuh. Leaving the other headers out saves compile time. */
-static bool is_plain(const Node *node)
-{
-    switch (node->operation) {
-    case OP_ADD ... OP_DIVIDE:
-    case OP_NEGATIVE ... OP_FABS:
-    case OP_CONJUGATE ... OP_SQUARE:
-    case OP_MAXIMUM ... OP_INVERT:
-    case OP_LESS ... OP_ISFINITE:
-    case OP_WHERE ... OP_SQUARED_MAGNITUDE:
-        return true;
-    default:
-        return node->operation >= OPERATION_COUNT;
-    }
-}
-
 static const char *header_for(const Expression *expression)
 {
     const char *header = "arithmetic.cuh";
     for (int k = 0; k < expression->node_count; k++) {
         const Node *node = &expression->nodes[k];
-        if (is_plain(node))
+        if (node->operation >= OPERATION_COUNT ||
+            operation_table[node->operation].header == HEADER_PLAIN)
             continue;
         if (dtype_kind(expression_dtype(expression, node->arguments[0])) == KIND_COMPLEX)
             return "complex_math.cuh";

@@ -10,7 +10,9 @@ enum {
     VECTOR_BYTES = 16,
     BYTES_IN_FLIGHT = 32, /* of loads for each thread, to cover the memory's latency */
     MAX_UNROLL = 4,
-    MAX_UNROLLED_NODES = 256, /* more only costs compile time and registers */
+    /* A long expression is not bound by memory, so copies of it only cost compile time. */
+    MAX_UNROLLED_NODES = 256,
+    MAX_VECTOR_NODES = 1024,
     MIN_TILED_EXTENT = 16,
     MAX_TILE_BYTES = 48 * 1024,
 };
@@ -20,7 +22,7 @@ typedef struct {
     const Expression *expression;
     int outputs;
     int count;
-    int sizes[MAX_ARRAYS];
+    uint8_t sizes[MAX_ARRAYS];
 } Operands;
 
 static int64_t divide_up(int64_t count, int64_t part)
@@ -51,6 +53,14 @@ static int widest_size(const Operands *operands)
         if (operands->sizes[k] > widest && !is_repeated(operands, k))
             widest = operands->sizes[k];
     return widest;
+}
+
+static int most_lanes(const Operands *operands)
+{
+    int lanes = VECTOR_BYTES >> __builtin_ctz(widest_size(operands));
+    while (lanes > 1 && lanes * operands->expression->node_count > MAX_VECTOR_NODES)
+        lanes /= 2;
+    return lanes;
 }
 
 static int choose_unroll(const Operands *operands, int lanes)
@@ -99,7 +109,7 @@ static int64_t find_head(const Operands *operands, int lanes)
 static void plan_flat(Plan *plan, const Operands *operands)
 {
     const Axes *axes = operands->axes;
-    int lanes = VECTOR_BYTES >> __builtin_ctz(widest_size(operands));
+    int lanes = most_lanes(operands);
     int64_t head = find_head(operands, lanes);
     if (head < 0) {
         lanes = 1;
@@ -155,7 +165,7 @@ static bool lanes_fit(const Operands *operands, const Loop *loop, int lanes)
 
 static int choose_lanes(const Operands *operands, const Loop *loop)
 {
-    int lanes = VECTOR_BYTES / widest_size(operands);
+    int lanes = most_lanes(operands);
     while (lanes > 1 && !lanes_fit(operands, loop, lanes))
         lanes /= 2;
     return lanes;
@@ -269,11 +279,7 @@ void plan_order(Axes *axes, const Expression *expression)
 
 void plan_loop(Plan *plan, Axes *axes, const Expression *expression)
 {
-    Operands operands;
-    operands.axes = axes;
-    operands.expression = expression;
-    operands.outputs = expression->output_count;
-    operands.count = axes->operand_count;
+    Operands operands = {axes, expression, expression->output_count, axes->operand_count, {0}};
     for (int k = 0; k < operands.count; k++) {
         int input = k - operands.outputs;
         DType dtype = input < 0 ? expression->output_dtypes[k] : expression->input_dtypes[input];

@@ -33,8 +33,8 @@ static PyObject *pack_results(GPUArray **results, int count)
     return pair;
 }
 
-static PyObject *compute(const Ufunc *ufunc, PyObject *const *operands, const OperandType *types,
-                         const UfuncOptions *options)
+static PyObject *compute(const Ufunc *ufunc, int arity, PyObject *const *operands,
+                         const OperandType *types, const UfuncOptions *options)
 {
     DType dtype = DTYPE_OPAQUE;
     GPUArray *given[MAX_RESULTS] = {0};
@@ -46,7 +46,7 @@ static PyObject *compute(const Ufunc *ufunc, PyObject *const *operands, const Op
     formula_init(&formula);
     Term terms[MAX_ARITY] = {0};
     GPUArray *inputs[MAX_ARITY];
-    for (int k = 0; k < ufunc_arity(ufunc); k++) {
+    for (int k = 0; k < arity; k++) {
         if (!is_array(operands[k])) {
             terms[k] = scalar_term(operands[k], types[k]);
             continue;
@@ -73,17 +73,21 @@ static PyObject *compute(const Ufunc *ufunc, PyObject *const *operands, const Op
 
 PyObject *ufunc_apply(const Ufunc *ufunc, PyObject *const *operands, const UfuncOptions *options)
 {
+    int arity = ufunc_arity(ufunc);
     PyObject *held[MAX_ARITY] = {0};
     OperandType types[MAX_ARITY] = {0};
     PyObject *result = NULL;
-    for (int k = 0; k < ufunc_arity(ufunc); k++) {
+    for (int k = 0; k < arity; k++) {
         held[k] = operand_from_object(operands[k], options->stream, &types[k]);
         if (!held[k] || held[k] == Py_NotImplemented) {
             result = Py_XNewRef(held[k]);
             goto done;
         }
     }
-    result = compute(ufunc, held, types, options);
+    if (evaluation_enter() == 0) {
+        result = compute(ufunc, arity, held, types, options);
+        evaluation_leave();
+    }
 done:
     for (int k = 0; k < MAX_ARITY; k++)
         Py_XDECREF(held[k]);
@@ -156,7 +160,7 @@ DEFINE_FUNCTION(angle, angle_ufunc)
             name "($module, /, " OPERANDS_##arity                                                  \
             ", out=None, stream=None, dtype=None)\n--\n\n" summary ", for each element."           \
     }
-#define TABLE_METHOD(id, name, arity, rule, takes, gives, code, summary)                           \
+#define TABLE_METHOD(id, name, arity, rule, takes, gives, header, code, summary)                   \
     METHOD(#name, call_##id, arity, summary),
 
 static PyMethodDef functions[] = {

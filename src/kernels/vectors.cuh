@@ -48,14 +48,6 @@ __device__ void gather(Vector<T, Lanes> &vector, const char *address, Stride str
         vector.lanes[lane] = *reinterpret_cast<const T *>(address + lane * stride);
 }
 
-template <class T, int Lanes, class Stride>
-__device__ void scatter(char *address, Stride stride, const Vector<T, Lanes> &vector)
-{
-#pragma unroll
-    for (int lane = 0; lane < Lanes; lane++)
-        *reinterpret_cast<T *>(address + lane * stride) = vector.lanes[lane];
-}
-
 template <class... T> struct Types {
     static constexpr int count = sizeof...(T);
 };

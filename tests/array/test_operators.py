@@ -160,6 +160,15 @@ def test_results_lie_in_memory_as_numpy_has_them():
         assert (-a.transpose(axes)).strides == (-x.transpose(axes)).strides
 
 
+def test_endless_recursion_raises():
+    class Looping(ga.GPUArray):
+        def _new_like_me(self, dtype=None):
+            return self * 0
+
+    with pytest.raises(RecursionError):
+        Looping(3, "i4") + 1
+
+
 def test_operands_are_not_leaked():
     _, a = pair([1, 2, 3])
     scalar = 12345678901234567890
