@@ -39,7 +39,8 @@ static Stack stack_of(GPUArray *array, bool has_rows, bool has_columns)
 
 static int refuse_shapes(const char *format, const GPUArray *a, const GPUArray *b)
 {
-    return shape_error(PyExc_ValueError, format, a->ndim, a->shape, b->ndim, b->shape);
+    shape_error(PyExc_ValueError, format, a->ndim, a->shape, b->ndim, b->shape);
+    return -1;
 }
 
 static int find_shapes(GPUArray *a, GPUArray *b, Shapes *shapes)
