@@ -28,6 +28,7 @@ class _CellOutput:
     def __init__(self, stream: Any, file: int) -> None:
         self._stream = stream
         self._file = file
+        self._process = os.getpid()
         self._position = 0
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._lock = threading.RLock()
@@ -58,6 +59,8 @@ class _CellOutput:
         return self._stream.write(text)
 
     def _forward(self) -> None:
+        if os.getpid() != self._process:  # a forked child would repeat what its parent forwards
+            return
         with self._lock:
             # Logging handlers and the like keep this object after its cell.
             while not self._finished.is_set():

@@ -1,10 +1,10 @@
-import os
 import shutil
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
+from cuda.pathfinder import find_nvidia_header_directory
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from processes import run_script
@@ -14,6 +14,7 @@ from pycudac import driver, gpuarray
 
 DTYPES = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16"]
 SOURCE = Path(__file__).parents[2] / "src"
+COMPILER = shutil.which("cc")
 
 
 def values(shape, dtype, seed=0):
@@ -256,6 +257,8 @@ def test_floats_go_through_cublas(caplog):
 
 @pytest.mark.gpu(reason="takes 16 GiB")
 def test_more_than_32_bits_of_elements():
+    if driver.Device(0).total_memory() < 40 << 30:
+        pytest.skip("the GPU is too small")
     column = gpuarray.arange(1 << 16, dtype="f4").reshape(-1, 1)
     for dtype in ("f4", "i4"):
         row = gpuarray.ones((1, (1 << 16) + 1), dtype)
@@ -285,11 +288,8 @@ def test_numpy_dot_and_outer(a, b):
 
 
 def test_declarations_match_the_real_header():
-    from cuda.pathfinder import find_nvidia_header_directory
-
     folders = [find_nvidia_header_directory(name) for name in ("cublas", "cudart")]
-    compiler = shutil.which(os.environ.get("CC", "cc"))
-    if not all(folders) or not compiler:
+    if not all(folders) or not COMPILER:
         pytest.skip("needs cuBLAS's headers and a C compiler")
     ours = (SOURCE / "cuda/cublas_api.h").read_text()
     constants = [line.split()[0] for line in ours.splitlines() if line.startswith("    BLAS_")]
@@ -305,6 +305,34 @@ def test_declarations_match_the_real_header():
         theirs = f"CUDA{name[4:]}" if name[5:7] in ("R_", "C_") else f"CU{name}"
         lines.append(f'_Static_assert((int){name} == (int){theirs}, "{name}");')
     includes = [f"-I{folder}" for folder in (SOURCE, *folders)]
-    command = [compiler, "-fsyntax-only", *includes, "-xc", "-"]
+    command = [COMPILER, "-fsyntax-only", *includes, "-xc", "-"]
     done = subprocess.run(command, input="\n".join(lines), text=True, capture_output=True)
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.simulator
+def test_the_same_through_a_reference_cublas(tmp_path):
+    if not find_nvidia_header_directory("cudart") or not COMPILER:
+        pytest.skip("needs CUDA's headers and a C compiler")
+    library = tmp_path / "libreference.so"
+    includes = [f"-I{folder}" for folder in (SOURCE, find_nvidia_header_directory("cudart"))]
+    source = Path(__file__).with_name("reference_cublas.c")
+    subprocess.run(
+        [COMPILER, "-O1", "-shared", "-fPIC", *includes, source, "-o", library], check=True
+    )
+    script = """
+        import ctypes, sys, pytest
+        from pycudac import _backend, _toolkit
+        _, library, tests = sys.argv
+        _toolkit.cublas_library = lambda: library
+        cublas = ctypes.CDLL(library)
+        find = _backend.simulator().cuGetProcAddress_v2
+        calls = {"synchronize": b"cuStreamSynchronize", "copy_to_host": b"cuMemcpyDtoHAsync"}
+        for slot, name in calls.items():
+            assert not find(name, ctypes.byref(ctypes.c_void_p.in_dll(cublas, slot)), 3020, 0, None)
+        # It multiplies at once, which no graph can capture.
+        chosen = "not (cublas or capture or header)"
+        assert not pytest.main([tests, "-q", "-x", "-pno:cacheprovider", "-k", chosen])
+        assert ctypes.c_int.in_dll(cublas, "products").value > 100
+    """
+    run_script(script, library, __file__)

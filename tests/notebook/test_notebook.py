@@ -94,6 +94,16 @@ def test_more_output_than_a_pipe_holds(kernel):
     assert sorted(int(line[:8]) for line in lines) == list(range(1000))
 
 
+def test_other_processes_print_once(kernel):
+    cell = """if True:
+        import multiprocessing, os
+        os.system("echo shell")
+        child = multiprocessing.get_context("fork").Process(target=print, args=["child"])
+        child.start(); child.join()
+    """
+    assert kernel.printed(cell).split().count("shell") == 1
+
+
 def test_a_compile_error_shows_the_cells_line_and_no_python_frames(kernel):
     (error,) = kernel.run("%%cuda\n__global__ void say()\n{ oops = 1; }", status="error")
     shown = "\n".join(error.traceback)
