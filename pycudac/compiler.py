@@ -101,11 +101,9 @@ class DynamicModule:
         name: str = "kernel.ptx",
     ) -> _Dynamic:
         """Compile a source as relocatable code, and add it. `name` is not used."""
-        if isinstance(nvcc_options, str):
-            raise TypeError(f"options must be a list of strings, such as [{nvcc_options!r}]")
         self._open_linker()._add_source(
             source=source,
-            options=[*(DEFAULT_NVCC_FLAGS if nvcc_options is None else nvcc_options), "-rdc=true"],
+            options=nvcc_options,
             keep=self.keep,
             no_extern_c=self.no_extern_c,
             arch=self.arch,

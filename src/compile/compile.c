@@ -6,7 +6,6 @@
 #include "compile/host_code.h"
 #include "compile/probes.h"
 #include "compile/repairs.h"
-#include "cuda/nvrtc_api.h"
 
 /* Change this when the same request should give another result than before. */
 #define RECIPE "1"
@@ -28,6 +27,7 @@ typedef struct {
     HostCode host;
     Probes probes;
     Text source_path;
+    int nvrtc_version;
     Architecture architecture;
     bool wrapped; /* in extern "C" */
     bool may_wrap;
@@ -143,7 +143,8 @@ static CompileStatus finish_command(Job *job)
         text_format(&job->result->log,
                     "NVRTC %d cannot compile for compute capability %d.%d. NVRTC 12 can, from 5.0 "
                     "on: pip install \"pycudac[cu12]\"",
-                    nvrtc.version / 1000, architecture->number / 10, architecture->number % 10);
+                    job->nvrtc_version / 1000, architecture->number / 10,
+                    architecture->number % 10);
         return COMPILER_UNUSABLE;
     }
     if (newest > 0 && newest < architecture->number)
@@ -153,10 +154,10 @@ static CompileStatus finish_command(Job *job)
     char name[ARCHITECTURE_NAME_SIZE];
     architecture_name(*architecture, name);
     strings_format(command, "--gpu-architecture=%s", name);
-    if (request->is_builtin && nvrtc.version >= FIRST_WITH_MINIMAL)
+    if (request->is_builtin && job->nvrtc_version >= FIRST_WITH_MINIMAL)
         strings_add(command, "--minimal");
     /* Its own cache would store everything a second time, and start the driver to do so. */
-    if (nvrtc.version >= FIRST_WITH_OWN_CACHE && !strings_contain(command, "--no-cache"))
+    if (job->nvrtc_version >= FIRST_WITH_OWN_CACHE && !strings_contain(command, "--no-cache"))
         strings_add(command, "--no-cache");
     return COMPILED;
 }
@@ -346,13 +347,11 @@ static CompileStatus run(Job *job)
         return COMPILED;
 
     const Toolchain *toolchain = request->toolchain;
-    const char *problem = nvrtc_api_enter(toolchain->library, toolchain->builtins);
-    if (problem) {
-        text_format(&result->log, "NVRTC at %s cannot be used: %s", toolchain->library, problem);
+    job->nvrtc_version = nvrtc_open(toolchain->library, toolchain->builtins, &result->log);
+    if (job->nvrtc_version == 0)
         return COMPILER_UNUSABLE;
-    }
     CompileStatus status = build(job);
-    nvrtc_api_leave();
+    nvrtc_close();
     if (status == COMPILED)
         cache_write(&cache, &key, &result->binary);
     return status;

@@ -145,10 +145,15 @@ static Type remember(Parser *parser, Type type)
 /* After `S` or `T`: `_` is the first item, and `0_` the second. */
 static Type parse_reference(Parser *parser, const Type *items, int count, int base)
 {
-    size_t digits = strspn(parser->next, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ");
-    long index = digits > 0 && digits < 6 ? strtol(parser->next, NULL, base) + 1 : (long)digits;
-    parser->next += digits;
-    return take(parser, "_") && digits < 6 && index < count ? items[index] : give_up(parser);
+    static const char digits[] = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    long number = 0;
+    bool has_number = false;
+    for (; *parser->next && strchr(digits, *parser->next) && number < count; parser->next++) {
+        number = number * base + (strchr(digits, *parser->next) - digits);
+        has_number = true;
+    }
+    long index = number + has_number;
+    return take(parser, "_") && index < count ? items[index] : give_up(parser);
 }
 
 static const char *parse_identifier(Parser *parser)

@@ -326,3 +326,32 @@ void image_read(const char *image, size_t size, Symbols *symbols)
         scan_free(&scan);
     }
 }
+
+static void mark_named(const Tokens *tokens, int brace, Symbols *symbols)
+{
+    for (int i = brace; i < tokens->items[brace].partner; i++) {
+        if (tokens->items[i].kind != TOKEN_WORD || token_is(tokens, i - 1, ".") ||
+            token_is(tokens, i - 1, "%"))
+            continue;
+        for (int k = 0; k < symbols->count; k++)
+            symbols->items[k].is_used |= token_is(tokens, i, symbols->items[k].symbol);
+    }
+}
+
+void image_mark_used(const Text *ptx, const char *kernel, Symbols *symbols)
+{
+    Scan scan;
+    bool scanned = scan_start(&scan, text_string(ptx), ptx->length);
+    const Tokens *tokens = &scan.code;
+    bool is_reachable = false;
+    for (int i = 0; scanned && i < tokens->count; i = token_skip(tokens, i)) {
+        if (token_is(tokens, i, "entry") && token_is(tokens, i - 1, "."))
+            is_reachable = token_is(tokens, i + 1, kernel);
+        else if (token_is(tokens, i, "func") && token_is(tokens, i - 1, "."))
+            is_reachable = true;
+        else if (token_is(tokens, i, "{") && is_reachable && !token_is(tokens, i - 1, "="))
+            mark_named(tokens, i, symbols);
+    }
+    symbols->failed |= !scanned;
+    scan_free(&scan);
+}

@@ -13,6 +13,7 @@ typedef struct {
     char *name; /* demangled */
     bool is_kernel;
     bool is_writable;          /* for a variable: it is not in constant memory */
+    bool is_used;              /* for a variable: see image_mark_used */
     uint32_t *parameter_sizes; /* for a kernel */
     int parameter_count;       /* -1 when the image does not tell */
     bool is_described;         /* whether signature_describe has run */
@@ -32,6 +33,9 @@ bool image_is_ptx(const char *image, size_t size);
 
 /* The image must be whole, and followed by a NUL. A fat binary gives no symbols. */
 void image_read(const char *image, size_t size, Symbols *symbols);
+
+/* Marks the variables that a kernel, or any function that it might call, names in the PTX. */
+void image_mark_used(const Text *ptx, const char *kernel, Symbols *symbols);
 
 /* NULL when out of memory. The pointer holds until the next symbol is added. */
 Symbol *symbols_add(Symbols *symbols, const char *symbol, size_t length, bool is_kernel);

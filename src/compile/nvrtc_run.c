@@ -11,6 +11,19 @@ enum {
 typedef nvrtcResult (*GetSize)(nvrtcProgram program, size_t *size);
 typedef nvrtcResult (*GetBytes)(nvrtcProgram program, char *bytes);
 
+int nvrtc_open(const char *library, const char *builtins, Text *log)
+{
+    const char *problem = nvrtc_api_enter(library, builtins);
+    if (problem)
+        text_format(log, "NVRTC at %s cannot be used: %s", library, problem);
+    return problem ? 0 : nvrtc.version;
+}
+
+void nvrtc_close(void)
+{
+    nvrtc_api_leave();
+}
+
 static nvrtcResult fetch(nvrtcProgram program, GetSize get_size, GetBytes get_bytes, Text *output)
 {
     size_t size = 0;

@@ -1,4 +1,4 @@
-/* One run of NVRTC. The caller has entered its table (nvrtc_api_enter). */
+/* One run of NVRTC. Nothing else in this layer calls it, so a test can put a fake in its place. */
 #pragma once
 
 #include "compile/cache.h"
@@ -21,6 +21,11 @@ typedef struct {
     bool wants_cubin;
     bool wants_ptx;
 } NvrtcInput;
+
+/* The calls below go between these two. The first gives NVRTC's version (12040 is 12.4), or else 0
+ * with the reason in the log, and then the second must not be called. */
+int nvrtc_open(const char *library, const char *builtins, Text *log);
+void nvrtc_close(void);
 
 /* Appends to the binary's code, to the log, and to `lowered` a symbol for each expression. */
 CompileStatus nvrtc_run(const NvrtcInput *input, Binary *binary, Strings *lowered, Text *log);

@@ -13,6 +13,7 @@ typedef enum {
     PRE_INCLUDE,
     ARCHITECTURE,
     ASSEMBLER,
+    HOST_COMPILER,
     STANDARD,
     RELOCATABLE,
     LINE_INFO,
@@ -68,7 +69,7 @@ static const Rule rules[] = {
     {"threads", "t", OPTIONAL_GLUE, DROP},
     {"library", "l", GLUED_VALUE, DROP},
     {"library-path", "L", GLUED_VALUE, DROP},
-    {"compiler-options", "Xcompiler", VALUE, DROP},
+    {"compiler-options", "Xcompiler", VALUE, HOST_COMPILER},
     {"compiler-bindir", "ccbin", VALUE, DROP},
     {"linker-options", "Xlinker", VALUE, DROP},
     {"nvlink-options", "Xnvlink", VALUE, DROP},
@@ -211,6 +212,23 @@ static void add_path(Strings *paths, const char *value)
     strings_add_bytes(paths, value + quoted, quoted ? length - 2 : length);
 }
 
+/* nvcc preprocesses device code with the host's compiler too, so -D and -I count here. */
+static void add_host_options(Options *options, const char *value)
+{
+    Strings words = {0};
+    while (*value) {
+        size_t length = strcspn(value, ", \"");
+        const char *word = strings_add_bytes(&words, value, length);
+        if (starts_with(word, "-D") && word[2])
+            add_macro(options, word + 2);
+        else if (starts_with(word, "-I") && word[2])
+            add_path(&options->include_dirs, word + 2);
+        value += length + (value[length] != '\0');
+    }
+    options->nvrtc.failed |= words.failed;
+    strings_free(&words);
+}
+
 /* Of an option that is given twice, the last counts. NVRTC would warn or refuse. */
 static void pass(Options *options, const Rule *rule, const char *value)
 {
@@ -248,6 +266,9 @@ static void apply(Options *options, const Rule *rule, const char *value)
         break;
     case ASSEMBLER:
         add_assembler_options(options, value);
+        break;
+    case HOST_COMPILER:
+        add_host_options(options, value);
         break;
     case STANDARD:
         /* The prelude needs C++11, in which older code compiles too. */
@@ -306,6 +327,11 @@ bool options_translate(const Strings *words, Options *options)
         const char *next = i + 1 < words->count ? words->items[i + 1] : NULL;
         const char *value = NULL;
         const Rule *rule = find_rule(word, &value);
+        if (rule && rule->action == DROP && strstr(word, " -")) {
+            text_format(&options->problem, "'%s' must be split into one string for each option",
+                        word);
+            break;
+        }
         if (!rule) {
             if (*word)
                 strings_add(&options->nvrtc, word);

@@ -97,12 +97,13 @@ static Unit *home_of(const Code *code, const char *variable)
     return NULL;
 }
 
-/* A variable's home is the first unit that has it. */
+/* A variable's home is the first unit that has it. Only those that the instance uses are copied. */
 static int find_mirrors(const Code *code, Unit *unit)
 {
     for (int i = 0; i < unit->symbols.count; i++) {
         const Symbol *variable = &unit->symbols.items[i];
-        const Unit *home = variable->is_kernel ? NULL : home_of(code, variable->symbol);
+        const Unit *home =
+            variable->is_kernel || !variable->is_used ? NULL : home_of(code, variable->symbol);
         if (!home)
             continue;
         MirroredVariable mirror = {.writable = variable->is_writable};
@@ -137,6 +138,13 @@ static int fill_unit(const Code *code, Unit *unit, const UnitSource *source)
     text_append(&unit->ptx, source->ptx ? source->ptx : "");
     text_append(&unit->notes, source->notes ? source->notes : "");
     text_append(&unit->instance, source->instance ? source->instance : "");
+    if (source->instance) {
+        Text kernel = {0};
+        notes_instance(text_string(&unit->notes), &kernel);
+        image_mark_used(&unit->ptx, text_string(&kernel), &unit->symbols);
+        unit->symbols.failed |= kernel.failed;
+        text_free(&kernel);
+    }
     if (unit->symbols.failed || unit->ptx.failed || unit->notes.failed || unit->instance.failed) {
         PyErr_NoMemory();
         return -1;

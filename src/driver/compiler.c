@@ -145,6 +145,8 @@ static int raise_failure(CompileStatus status, const CompileRequest *request, Co
         if (!text)
             return -1;
     }
+    if (strstr(log, "requires separate compilation"))
+        text_append(&result->log, "Kernels that launch kernels need a DynamicSourceModule.\n");
     const char *message = "The CUDA source did not compile:";
     if (request->is_builtin)
         message = "One of pycudac's own kernels did not compile:";
@@ -285,8 +287,12 @@ int compiler_run_recipe(const Recipe *recipe, const CompileTarget *target, Compi
         .extern_c = recipe->extern_c,
         .instance = target->instance,
     };
+    bool translated = options_translate(&recipe->options, &options);
+    /* The linker takes only relocatable code, and the loader only finished code. */
+    if (target->context)
+        options.relocatable = target->is_linked;
     int status = -1;
-    if (!options_translate(&recipe->options, &options) || !headers)
+    if (!translated || !headers)
         PyErr_NoMemory();
     else if (options.problem.length > 0)
         raise_compile_error("The options are wrong:", &recipe->options, options.problem.data);

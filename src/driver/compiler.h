@@ -7,6 +7,7 @@
 typedef struct {
     Context *context; /* where the code will be loaded; NULL when it is only to be returned */
     bool as_ptx;
+    bool is_linked; /* it goes to the linker first */
     const char *instance;
 } CompileTarget;
 

@@ -52,10 +52,11 @@ static PyObject *add_source_step(Linker *self, PyObject *handler, PyObject *args
 {
     Recipe recipe;
     CompileResult result = {0};
+    CompileTarget target = {.context = self->context, .is_linked = true};
     const Binary *binary = &result.binary;
     PyObject *arguments = NULL;
     if (recipe_parse(&recipe, "add_source", args, keywords) == 0 &&
-        compiler_run_recipe(&recipe, &(CompileTarget){.context = self->context}, &result) == 0 &&
+        compiler_run_recipe(&recipe, &target, &result) == 0 &&
         recipe_keep_headers(&recipe, &result) == 0) {
         CUjitInputType type = binary->cubin.length > 0 ? CU_JIT_INPUT_CUBIN : CU_JIT_INPUT_PTX;
         if (add_image(self, handler, type, binary_image(binary), "kernel.cu") == 0) {

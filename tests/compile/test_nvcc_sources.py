@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from kernel_samples import HOST_CODE
 
 import pycudac.driver as drv
 from kernels import SEVEN, kernel, run
@@ -15,44 +16,6 @@ from pycudac.compiler import SourceModule
 pytestmark = pytest.mark.filterwarnings("error")
 
 WHOLE_FILE = (Path(__file__).parents[2] / "examples" / "vector_add.cu").read_text()
-
-HOST_CODE = """\
-#include <stdio.h>
-#include <vector>
-#include <string>
-#include <chrono>
-#define HD __host__ __device__
-#define CHECK(call) do { if ((call) != cudaSuccess) exit(1); } while (0)
-using std::vector;
-const int N = 4; int counter; const int ONLY_FOR_THE_HOST = 2;
-static std::vector<std::string> names = {"{", "}"};
-struct Timer {
-    std::chrono::steady_clock::time_point start;
-    Timer() : start{std::chrono::steady_clock::now()} {}
-};
-struct Point {
-    int x;
-    void print() const { printf("%d", x); }
-    HD int twice() const { return 2 * x; }
-} origin;
-struct Shape { virtual int area() { return 0; } };
-constexpr int square(int n) { return n * n; }
-void prototype(int);
-template <class T> std::vector<T> download(const T *p) { return {}; }
-__host__ int only_host() { return counter++ + ONLY_FOR_THE_HOST; }
-
-__global__ void k(int *o) { int cells[square(N)]; *o = Point{3}.twice() + sizeof cells; }
-
-#ifdef _WIN32
-void launch(int *o, bool) {
-#else
-void launch(int *o) {
-#endif
-    k << <1, 1>> > (o);
-    CHECK(cudaDeviceSynchronize());
-}
-int main(int argc, char **argv) { launch(nullptr); return 0; }
-"""
 
 
 def test_standard_headers_are_legal_inside_extern_c():
@@ -307,7 +270,7 @@ def test_nvcc_options(tmp_path):
     options += " -ccbin g++ -e k -lcudadevrt --expt-relaxed-constexpr --extended-lambda -w"
     options += " -Wno-deprecated-gpu-targets -allow-unsupported-compiler --use_fast_math"
     options += " --maxrregcount 64 --ftz=true --fmad=false -gencode arch=compute_52,code=sm_52"
-    options += f" -DA=1,B=20 -D C=300 -DSUM(x,y)=x+y -DGONE -UGONE -I {tmp_path} -include first.h"
+    options += f" -DA=1,B=20 -D C=HOST -Xcompiler -O2,-DHOST=300 -DSUM(x,y)=x+y -DGONE -UGONE -I {tmp_path} -include first.h"
     source = "#ifndef GONE\n__global__ void k(int *o) { *o = SUM(A, B) + C + FIRST; }\n#endif"
     assert run(kernel(source, options=options.split())) == [1321]
 

@@ -2,41 +2,11 @@ import enum
 
 import numpy as np
 import pytest
+from kernel_samples import TYPES
 
 import pycudac.driver as drv
 from kernels import declaration, kernel, run
 from pycudac.compiler import SourceModule
-
-TYPES = """
-#include <pycuda-complex.hpp>
-#define KERNEL __global__ void
-#define DEFINE(name, type) __global__ void name(type *o, type value) { *o = value; }
-typedef unsigned short index_t;
-enum Mode { OFF, ON };
-enum class Small : unsigned char { LARGE = 200 };
-struct Pair { int a; double b; };
-
-__global__ void scalars(bool b, char c, unsigned char u, long l, unsigned long long, double d) {}
-__global__ void pointers(const float *__restrict__ in, void *raw, int **rows, float (*grid)[4],
-                         const Pair *pairs, volatile index_t *flags, float last[]) {}
-__global__ void records(double *o, Pair pair, Pair other, float3 v, pycuda::complex<float> z)
-{
-    *o = pair.b + z.imag();
-}
-__global__ void __launch_bounds__(64, 2) enums(int *o, Mode mode, Small small)
-{
-    *o = mode + (int)small;
-}
-__global__ void nothing(void) {}
-KERNEL annotated(short *o, size_t n) {}
-DEFINE(generated, double)
-#ifdef NEVER
-__global__ void absent(int *o) {}
-__global__ void either(int *wrong, int *count) {}
-#else
-__global__ void either(float *right) {}
-#endif
-"""
 
 DECLARATIONS = [
     "scalars(bool b, char c, unsigned char u, long l, unsigned long long, double d)",

@@ -98,6 +98,17 @@ def test_instantiated_templates_share_the_modules_variables():
     assert "_Z5scale" not in module.ptx
 
 
+def test_an_instantiated_template_writes_through_a_pointer_to_a_variable():
+    module = SourceModule(
+        "__device__ int cells[2]; __device__ int *cursor = cells;\n"
+        "template <int N> __global__ void put() { *cursor++ = N; }",
+        options=["-rdc=true"],
+    )
+    for name in ("put<5>", "put<6>"):
+        module.get_function(name)(block=1)
+    assert drv.from_device(module.get_global("cells")[0], 2, "i4").tolist() == [5, 6]
+
+
 def test_get_global_is_bounded_and_outlives_its_module():
     memory, size = SourceModule("__device__ int table[3] = {4, 5, 6};").get_global("table")
     gc.collect()
@@ -138,6 +149,8 @@ def test_warnings_are_passed_on():
         ({"options": [3]}, TypeError, "options"),
         ({"options": ["-D\0"]}, ValueError, "null"),
         ({"options": ["--no-such-option"]}, drv.CompileError, "no-such-option"),
+        ({"options": ["-O3 -DN=2"]}, drv.CompileError, "one string for each option"),
+        ({"source": "__global__ void k() { k<<<1, 1>>>(); }"}, drv.CompileError, "DynamicSource"),
         ({"options": ["-I"]}, drv.CompileError, "needs a value"),
         ({"include_dirs": "folder"}, TypeError, "list of strings"),
         ({"arch": "hopper"}, ValueError, "sm_90"),

@@ -1,6 +1,9 @@
 // The parts of <cub/cub.cuh> that kernels use. Its device-wide algorithms are host code.
 #pragma once
 
+// CUB uses its own deprecated parts, which nvcc overlooks in a system header.
+#pragma nv_diag_suppress 1444
+
 extern "C++" {
 #include <cub/block/block_adjacent_difference.cuh>
 #include <cub/block/block_discontinuity.cuh>

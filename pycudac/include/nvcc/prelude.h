@@ -70,10 +70,15 @@ typedef unsigned long u_long, u_int64_t;
 #define MAXFLOAT 3.40282347e+38F
 
 // Constant expressions, so that they can initialise a __device__ variable.
+#if __has_builtin(__builtin_bit_cast)
 #define INFINITY __builtin_bit_cast(float, 0x7f800000)
 #define NAN __builtin_bit_cast(float, 0x7fc00000)
+#else
+#define INFINITY (1.0f / 0.0f)
+#define NAN (0.0f / 0.0f)
+#endif
 #define HUGE_VALF INFINITY
-#define HUGE_VAL __builtin_bit_cast(double, 0x7ff0000000000000LL)
+#define HUGE_VAL ((double)INFINITY)
 
 #ifndef offsetof
 #ifdef __PYCUDAC_SIMULATOR__
