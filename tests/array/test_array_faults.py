@@ -12,9 +12,10 @@ import pytest
 import simulator
 from layouts import RECORD, counting
 
-from pycudac import driver, gpuarray, pool
+from pycudac import curandom, driver, gpuarray, pool
 
 HOST = counting((2, 3))
+GENERATOR = curandom.Generator(0)
 
 
 class Subclass(gpuarray.GPUArray):
@@ -60,6 +61,8 @@ OPERATIONS = {
     "interface": lambda a: gpuarray.asarray(Described(a), copy=True),
     "to_device": lambda a: a[:, ::2].to_device(driver.Device.count() - 1),
     "duplicates": lambda a: copy.copy(a),
+    "matmul": lambda a: gpuarray.matmul(a, a.T, gpuarray.empty((2, 2), "i8")),
+    "random": lambda a: GENERATOR.integers(5, 6, 3),
 }
 
 
