@@ -42,7 +42,8 @@ def own_objects():
         gpuarray.GPUArray.__new__(gpuarray.GPUArray), driver.mem_alloc(24), driver.Stream(),
         driver.Event(), driver.Device(0), module, module.get_function("k"), pycudac.capture(),
         driver.In(np.zeros(3, "f4")), driver.pagelocked_zeros(6, "f4").base, driver.Memcpy2D(),
-        driver.Memcpy3D(), tools.DeviceMemoryPool(), driver.ArrayDescriptor(), curandom.Generator(0),
+        driver.Memcpy3D(), tools.DeviceMemoryPool(), driver.ArrayDescriptor(),
+        curandom.Generator(0),
     ]  # fmt: skip
 
 
