@@ -23,7 +23,7 @@ for text in sys.argv[1:]:
 
 @pytest.mark.gpu(reason="the simulator's memory is private to a process")
 def test_another_process_writes_to_an_allocation_and_to_a_slice():
-    whole = drv.to_device(np.arange(6, dtype="i4"))
+    whole = drv.to_device(np.arange(1 << 19, dtype="i4"))
     _neighbour, pooled = (gpuarray.to_gpu(np.arange(10, dtype="i4")) for _ in range(2))
     drv.Context.synchronize()
     handles = [drv.mem_get_ipc_handle(whole), drv.mem_get_ipc_handle(pooled[2:8])]
