@@ -145,7 +145,8 @@ static int raise_failure(CompileStatus status, const CompileRequest *request, Co
         if (!text)
             return -1;
     }
-    if (strstr(log, "requires separate compilation"))
+    if (!request->options->relocatable &&
+        (strstr(log, "device-side kernel launch") || strstr(log, "__cudaCDP")))
         text_append(&result->log, "Kernels that launch kernels need a DynamicSourceModule.\n");
     const char *message = "The CUDA source did not compile:";
     if (request->is_builtin)

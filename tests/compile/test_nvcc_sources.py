@@ -270,7 +270,8 @@ def test_nvcc_options(tmp_path):
     options += " -ccbin g++ -e k -lcudadevrt --expt-relaxed-constexpr --extended-lambda -w"
     options += " -Wno-deprecated-gpu-targets -allow-unsupported-compiler --use_fast_math"
     options += " --maxrregcount 64 --ftz=true --fmad=false -gencode arch=compute_52,code=sm_52"
-    options += f" -DA=1,B=20 -D C=HOST -Xcompiler -O2,-DHOST=300 -DSUM(x,y)=x+y -DGONE -UGONE -I {tmp_path} -include first.h"
+    options += " -DA=1,B=20 -D C=HOST -Xcompiler -O2,-DHOST=300"
+    options += f" -DSUM(x,y)=x+y -DGONE -UGONE -I {tmp_path} -include first.h"
     source = "#ifndef GONE\n__global__ void k(int *o) { *o = SUM(A, B) + C + FIRST; }\n#endif"
     assert run(kernel(source, options=options.split())) == [1321]
 
