@@ -54,13 +54,20 @@ static EntryIndex find_entry(const char *name)
     return entry;
 }
 
+/* The others do their work in the real driver whatever they return. */
+static bool can_fail_in_vain(EntryIndex entry)
+{
+    return entry != ENTRY_CtxGetCurrent && entry != ENTRY_CtxPopCurrent &&
+           entry != ENTRY_StreamEndCapture;
+}
+
 static CUresult admit(EntryIndex entry)
 {
     if (entry == ENTRY_PycudacMarkAllocated || entry == ENTRY_PycudacMarkFreed)
         return CUDA_SUCCESS;
     counts[entry]++;
-    if (failure.countdown && (failure.any_entry || failure.entry == entry) &&
-        --failure.countdown == 0) {
+    bool is_target = failure.any_entry ? can_fail_in_vain(entry) : failure.entry == entry;
+    if (failure.countdown && is_target && --failure.countdown == 0) {
         failure.victim = names[entry];
         return fail(failure.status, "the simulator was told to fail this call");
     }
