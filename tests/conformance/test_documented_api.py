@@ -23,6 +23,7 @@ ERRORS_IN_THE_MANUAL = {
             "Memcpy3DPeer.set_{}_context(ctx)",
         )
     ),
+    *(f"driver.memset_d{bits}{form}(count)" for bits in (8, 16, 32) for form in ("", "_async")),
     "driver.Function.param_set(arg1)",
     "driver.TextureReference.set_format(fmt)",
     "driver.array3d_flags.2DARRAY",
@@ -35,7 +36,10 @@ ERRORS_IN_THE_MANUAL = {
     "tools.register_dtype(name)",
 }
 # The flags of `gl`, and arguments that the kernel's own follow, so that they cannot be named.
-LEFT_OUT = ("driver.graphics_register_flags", *(f"driver.Function.prepared_{c}call(" for c in ("", "async_", "timed_")))
+LEFT_OUT = (
+    "driver.graphics_register_flags",
+    *(f"driver.Function.prepared_{c}call(" for c in ("", "async_", "timed_")),
+)
 
 
 @pytest.mark.skipif(not MANUAL, reason="run `python tests/conformance/run.py --download-only`")

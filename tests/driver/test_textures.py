@@ -4,10 +4,10 @@ import gc
 
 import numpy as np
 import pytest
-from pycudac.compiler import SourceModule
 
 import pycudac.driver as drv
 from pycudac import compiler, gpuarray
+from pycudac.compiler import SourceModule
 
 fetches = pytest.mark.gpu(reason="the simulator has no texture hardware")
 
@@ -159,7 +159,6 @@ def test_doubles_and_complex_numbers(references):
     assert [value(references, "negate", "f8") for _ in range(2)] == [10 / 3, -10 / 3]
 
 
-@fetches
 def test_a_reference_is_checked_against_its_declaration(references):
     assert references.get_texref("line").get_format() == (drv.array_format.SIGNED_INT16, 1)
     for name in ("canvas", "not_a_texture"):
@@ -167,6 +166,22 @@ def test_a_reference_is_checked_against_its_declaration(references):
             references.get_texref(name)
     with pytest.raises(drv.LogicError, match="missing"):
         references.get_surfref("missing")
+
+
+def test_a_binding_writes_its_handle_to_the_module(references):
+    def handle():
+        return drv.from_device(references.get_global("line")[0], 1, "u8")[0]
+
+    line = references.get_texref("line")
+    assert handle() == 0 and references.get_texref("line") is line
+    shorts = gpuarray.empty(100, "i2")
+    assert shorts[7:].bind_to_texref_ext(line, allow_offset=True) == 7
+    bound = handle()
+    with pytest.raises(RuntimeError, match="contiguous"):
+        shorts[::2].bind_to_texref(line)
+    assert handle() == bound != 0
+    shorts[:0].bind_to_texref(line)
+    assert handle() == 0
 
 
 def test_a_reference_remembers_its_state():
