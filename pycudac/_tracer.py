@@ -91,9 +91,41 @@ def tracer_of(*values: Any) -> Tracer:
     return next(value.tracer for value in values if isinstance(value, StandIn))
 
 
+COMPARISONS = {
+    "less": operator.lt,
+    "less_equal": operator.le,
+    "equal": operator.eq,
+    "not_equal": operator.ne,
+    "greater": operator.gt,
+    "greater_equal": operator.ge,
+}
+
+
+def widen_comparison(name: str, left: Any, right: Any) -> tuple[str, tuple[Any, ...]]:
+    """A Python integer that varies may be beyond an array's range, and then decides alone."""
+    array, number = (left, right) if isinstance(left, Array) else (right, left)
+    if not (
+        isinstance(array, Array)
+        and array.dtype.kind in "iu"
+        and isinstance(number, Number)
+        and type(number.example) is int
+    ):
+        return name, (left, right)
+    tracer, limits = number.tracer, np.iinfo(array.dtype)
+    nearest = tracer.step(min, tracer.step(max, number, limits.min), limits.max)
+    terms = tuple(tracer.term(nearest if side is number else side) for side in (left, right))
+    inside = Array(tracer, *tracer.trace.apply(name, terms, None)[0])
+    outside = tracer.step(
+        COMPARISONS[name], *(side if side is number else 0 for side in (left, right))
+    )
+    return "_where", (nearest == number, inside, outside)
+
+
 def apply(name: str, operands: tuple[Any, ...], out: Any = None, dtype: Any = None) -> Any:
     """A ufunc of `_core`."""
     tracer = tracer_of(*operands)
+    if name in COMPARISONS:
+        name, operands = widen_comparison(name, *operands)
     terms = tuple(tracer.term(operand) for operand in operands)
     results = [Array(tracer, *node) for node in tracer.trace.apply(name, terms, dtype)]
     outs = out if isinstance(out, tuple) else (out,) * len(results)
@@ -104,7 +136,7 @@ def apply(name: str, operands: tuple[Any, ...], out: Any = None, dtype: Any = No
 
 def store(out: Any, value: Any, function: str | None) -> Array:
     """Writes to an array: as `function` does to its `out`, or for None as an assignment does."""
-    if not isinstance(out, Array) or out.is_view:
+    if not isinstance(out, Array) or isinstance(out, Part):
         raise TypeError(
             "a fused function can write only to its arguments and to whole arrays made from them"
         )
@@ -289,7 +321,6 @@ class Array(StandIn):
         self.current = node  # None for an argument that has not been read
         self.dtype = dtype
         self.argument = argument
-        self.is_view = False
 
     def node(self) -> int:
         if self.argument is not None:
@@ -321,7 +352,9 @@ class Array(StandIn):
     round = _math.round
     mul_add = _math._mul_add
 
-    def astype(self, dtype: Any) -> Array:
+    def astype(self, dtype: Any, copy: bool = True) -> Array:
+        if not copy and self.dtype == dtype:
+            return self
         return Array(self.tracer, *self.tracer.cast(self, dtype))
 
     def copy(self) -> Array:
@@ -332,18 +365,13 @@ class Array(StandIn):
 
     conjugate = conj
 
-    def _part(self, name: str) -> Array:
-        part: Array = apply(name, (self,))
-        part.is_view = True
-        return part
-
     @property
     def real(self) -> Array:
-        return self._part("_real") if self.dtype.kind == "c" else self
+        return Part(self, "_real") if self.dtype.kind == "c" else self
 
     @property
     def imag(self) -> Array:
-        return self._part("_imag")
+        return Part(self, "_imag")
 
     def __setitem__(self, key: Any, value: Any) -> None:
         if isinstance(key, Array) and key.dtype == bool and not isinstance(value, Array):
@@ -363,6 +391,18 @@ class Array(StandIn):
             f"an array inside a fused function has no {name!r}, since the function sees one "
             "element at a time: use it outside, and pass the result as an argument"
         )
+
+
+class Part(Array):
+    """`real` or `imag`, which like a view follows the updates of its array."""
+
+    def __init__(self, whole: Array, name: str) -> None:
+        super().__init__(whole.tracer, None, np.empty(0, whole.dtype).real.dtype)
+        self.whole = whole
+        self.name = name
+
+    def node(self) -> int:
+        return self.tracer.trace.apply(self.name, (self.whole.term(),), None)[0][0]
 
 
 def function_named(name: str) -> Function:

@@ -92,6 +92,8 @@ typedef enum {
     X(LOGICAL_NOT, logical_not, 1, TRUTH, BOOL, SAME, PLAIN, "!$0", "Whether a is zero") \
     X(ISNAN, isnan, 1, COMMON, ANY, BOOL, PLAIN, "is_nan($0)", "Whether a is NaN") \
     X(ISINF, isinf, 1, COMMON, ANY, BOOL, PLAIN, "is_infinite($0)", "Whether a is infinite") \
+    X(ISPOSINF, isposinf, 1, COMMON, REAL, BOOL, PLAIN, "$0 == infinity<float32>()", "Whether a is +inf") \
+    X(ISNEGINF, isneginf, 1, COMMON, REAL, BOOL, PLAIN, "$0 == -infinity<float32>()", "Whether a is -inf") \
     X(ISFINITE, isfinite, 1, COMMON, ANY, BOOL, PLAIN, "!is_nan($0) && !is_infinite($0)", "Whether a is neither NaN nor infinite") \
     X(SIGNBIT, signbit, 1, INEXACT, FLOAT, BOOL, MATH, "has_sign_bit(#0)", "Whether the sign bit is set") \
     X(COPYSIGN, copysign, 2, INEXACT, FLOAT, SAME, MATH, "with_sign(#0, #1)", "a with the sign of b") \

@@ -69,6 +69,25 @@ def test_arithmetic_among_numbers_is_pythons():
         fused(a, 20, 0.5)
 
 
+def test_comparison_with_integers_out_of_range():
+    a = ga.to_gpu(np.array([0, 7, 255], "u1"))
+    compare = fuse(lambda x, n: (x < n, np.equal(n, x)))
+    for n in (-1, 0, 7, 255, 256, 2**70):
+        below, same = compare(a, n)
+        assert below.get().tolist() == [value < n for value in (0, 7, 255)]
+        assert same.get().tolist() == [value == n for value in (0, 7, 255)]
+
+
+def test_parts_follow_updates():
+    def function(z):
+        real = z.real
+        z += 1
+        return real * z.imag
+
+    x = counting((5,), "c8")
+    assert_same(fuse(function)(ga.to_gpu(x)), function(x))
+
+
 def test_settings_may_be_branched_on():
     @fuse
     def function(x, negate=False, dtype=None):

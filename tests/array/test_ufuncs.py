@@ -189,6 +189,9 @@ def test_functions_made_from_ufuncs():
     assert_near(np.clip(a, a_min=None, a_max=2), x.clip(max=2))
     assert_near(np.nan_to_num(a, posinf=9), np.nan_to_num(x, posinf=9))
     assert_near(a.mul_add(2, b, 3), 2 * x + 3 * y)
+    signs = pycudac.fuse(lambda v: (np.isposinf(v), np.isneginf(v)))(a)
+    assert_near(signs[0], np.isposinf(x))
+    assert_near(signs[1], np.isneginf(x))
     for decimals in (-2, 0, 2):
         assert_near(a.round(decimals), x.round(decimals))
     for options in ({}, {"rtol": 1e-6, "equal_nan": True}):
