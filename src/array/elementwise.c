@@ -70,8 +70,9 @@ static int launch(Work *work, Job *job)
     KernelKey key = {.family = &family, .expression = job->expression->id};
     _Static_assert(sizeof key.variant == sizeof plan->loop, "a loop is a key's variant");
     memcpy(key.variant, &plan->loop, sizeof key.variant);
-    CUfunction function = kernel_peek(work->context, &key);
-    if (!function && !(function = compile(work, job, &key)))
+    CUfunction function;
+    if (kernel_peek(work->context, &key, &function) < 0 ||
+        (!function && !(function = compile(work, job, &key))))
         return -1;
 
     LaunchShape shape = {.grid = {(unsigned)plan->blocks, 1, 1}, .block = {LOOP_THREADS, 1, 1}};

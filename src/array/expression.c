@@ -141,15 +141,14 @@ int expression_identify(Expression *expression)
 {
     if (expression->id)
         return 0;
-    size_t size = expression->node_count * sizeof(Node);
-    uint64_t id = word_table_get(&identities, expression->nodes, size);
+    uint64_t *id =
+        word_table_at(&identities, expression->nodes, expression->node_count * sizeof(Node));
     if (!id) {
-        id = identities.count + 1;
-        if (!word_table_add(&identities, expression->nodes, size, id)) {
-            PyErr_NoMemory();
-            return -1;
-        }
+        PyErr_NoMemory();
+        return -1;
     }
-    expression->id = (uint32_t)id;
+    if (!*id)
+        *id = identities.count;
+    expression->id = (uint32_t)*id;
     return 0;
 }

@@ -12,14 +12,20 @@ static void clear_table(void *table)
 
 static ContextLocal tables = {.size = sizeof(WordTable), .clear = clear_table};
 
-CUfunction kernel_peek(Context *context, const KernelKey *key)
+static uint64_t *entry_of(Context *context, const KernelKey *key)
 {
-    const WordTable *table = context_local(context, &tables);
-    if (!table) {
-        PyErr_Clear();
-        return NULL;
-    }
-    return (CUfunction)(uintptr_t)word_table_get(table, key, sizeof *key);
+    WordTable *table = context_local(context, &tables);
+    uint64_t *entry = table ? word_table_at(table, key, sizeof *key) : NULL;
+    if (table && !entry)
+        PyErr_NoMemory();
+    return entry;
+}
+
+int kernel_peek(Context *context, const KernelKey *key, CUfunction *function)
+{
+    const uint64_t *entry = entry_of(context, key);
+    *function = entry ? (CUfunction)(uintptr_t)*entry : NULL;
+    return entry ? 0 : -1;
 }
 
 static CUfunction compile(Context *context, const KernelFamily *family, const void *details)
@@ -40,18 +46,14 @@ static CUfunction compile(Context *context, const KernelFamily *family, const vo
 
 CUfunction kernel_find(Context *context, const KernelKey *key, const void *details)
 {
-    CUfunction function = kernel_peek(context, key);
-    if (function)
+    CUfunction function;
+    if (kernel_peek(context, key, &function) < 0 || function)
         return function;
     function = compile(context, key->family, details);
-    WordTable *table = function ? context_local(context, &tables) : NULL;
-    if (!table)
+    /* The entry is found again, since compiling lets other threads run. */
+    uint64_t *entry = function ? entry_of(context, key) : NULL;
+    if (!entry)
         return NULL;
-    /* Another thread may have compiled the same kernel meanwhile. */
-    if (!word_table_get(table, key, sizeof *key) &&
-        !word_table_add(table, key, sizeof *key, (uintptr_t)function)) {
-        PyErr_NoMemory();
-        return NULL;
-    }
+    *entry = (uintptr_t)function;
     return function;
 }

@@ -23,20 +23,6 @@ static uint64_t hash_of(const char *key, size_t size)
     return hash;
 }
 
-uint64_t word_table_get(const WordTable *table, const void *key, size_t size)
-{
-    if (!table->count)
-        return 0;
-    uint64_t hash = hash_of(key, size);
-    for (size_t slot = hash;; slot++) {
-        const WordEntry *entry = table->slots[slot & (table->capacity - 1)];
-        if (!entry)
-            return 0;
-        if (entry->hash == hash && entry->size == size && memcmp(entry->key, key, size) == 0)
-            return entry->value;
-    }
-}
-
 static void insert(WordTable *table, WordEntry *entry)
 {
     size_t slot = entry->hash & (table->capacity - 1);
@@ -60,17 +46,26 @@ static bool grow(WordTable *table)
     return true;
 }
 
-bool word_table_add(WordTable *table, const void *key, size_t size, uint64_t value)
+uint64_t *word_table_at(WordTable *table, const void *key, size_t size)
 {
+    uint64_t hash = hash_of(key, size);
+    for (size_t slot = hash; table->count; slot++) {
+        WordEntry *entry = table->slots[slot & (table->capacity - 1)];
+        if (!entry)
+            break;
+        if (entry->hash == hash && entry->size == size && memcmp(entry->key, key, size) == 0)
+            return &entry->value;
+    }
+
     if (2 * table->count >= table->capacity && !grow(table))
-        return false;
+        return NULL;
     WordEntry *entry = heap_alloc(sizeof *entry + size);
     if (!entry)
-        return false;
-    *entry = (WordEntry){.hash = hash_of(key, size), .value = value, .size = size};
+        return NULL;
+    *entry = (WordEntry){.hash = hash, .size = size};
     memcpy(entry->key, key, size);
     insert(table, entry);
-    return true;
+    return &entry->value;
 }
 
 void word_table_clear(WordTable *table)

@@ -1,4 +1,4 @@
-/* A hash table from runs of 64-bit words to nonzero words. Start with one that is zeroed. */
+/* A hash table from runs of 64-bit words to words. Start with one that is zeroed. */
 #pragma once
 
 #include <stdbool.h>
@@ -13,8 +13,7 @@ typedef struct {
     size_t count;
 } WordTable;
 
-/* 0 when the key is absent. Its size is in bytes, and a multiple of 8. */
-uint64_t word_table_get(const WordTable *table, const void *key, size_t size);
-/* The key must be absent, and is copied. False when out of memory. */
-bool word_table_add(WordTable *table, const void *key, size_t size, uint64_t value);
+/* The place of a key's value, which is 0 for a new key; NULL when out of memory. The key is copied.
+ * Its size is in bytes, and a multiple of 8. */
+uint64_t *word_table_at(WordTable *table, const void *key, size_t size);
 void word_table_clear(WordTable *table);
