@@ -27,6 +27,7 @@ from targets import FLOOR, OURS
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 MOST_STARTS = 3
+CACHE_VARIABLES = ("PYCUDAC_CACHE_DIR", "PYCUDA_CACHE_DIR", "CUPY_CACHE_DIR", "CUDA_CACHE_PATH")
 
 
 class Failure(Exception):
@@ -236,13 +237,8 @@ def main():
         # Idle BLAS threads spin, and would disturb another process's timing.
         os.environ["OPENBLAS_NUM_THREADS"] = "1"
         if not options.tiny:
-            for name in (
-                "PYCUDAC_CACHE_DIR",
-                "PYCUDA_CACHE_DIR",
-                "CUPY_CACHE_DIR",
-                "CUDA_CACHE_PATH",
-            ):
-                os.environ[name] = os.path.join(cache, name)
+            for name in CACHE_VARIABLES:
+                os.environ[name] = tempfile.mkdtemp(dir=cache)
         results = run(options, rows, scale)
     return int(any(OURS in errors for errors in results["errors"].values()))
 
