@@ -32,6 +32,8 @@ int work_begin(Work *work, Context *context, PyObject *stream)
         return -1;
     work->context = work->scope.context;
     work->touched = NULL;
+    work->pin_count = 0;
+    work->further_pins = NULL;
 
     Capture *capture = capture_on_this_thread();
     if (stream_resolve(&choice, work->context, &work->queue) < 0 ||
@@ -40,6 +42,28 @@ int work_begin(Work *work, Context *context, PyObject *stream)
         return -1;
     }
     work->stream = work->queue ? queue_retain(work->queue)->stream : choice.handle;
+    return 0;
+}
+
+static Allocation **pin_at(Work *work, size_t index)
+{
+    return index < INLINE_PINS ? &work->pins[index] : &work->further_pins[index - INLINE_PINS];
+}
+
+static int pin_until_end(Work *work, Allocation *memory)
+{
+    size_t count = work->pin_count;
+    bool full = count >= INLINE_PINS && (count & (count - 1)) == 0; /* at each power of two */
+    if (full) {
+        Allocation **grown = PyMem_Realloc(work->further_pins, 2 * count * sizeof(Allocation *));
+        if (!grown) {
+            PyErr_NoMemory();
+            return -1;
+        }
+        work->further_pins = grown;
+    }
+    allocation_pin(memory);
+    *pin_at(work, work->pin_count++) = memory;
     return 0;
 }
 
@@ -55,6 +79,10 @@ void work_end(Work *work)
         }
         Py_CLEAR(work->touched);
     }
+    while (work->pin_count)
+        allocation_unpin(*pin_at(work, --work->pin_count));
+    if (work->further_pins)
+        PyMem_Free(work->further_pins);
     if (work->queue)
         queue_release(work->queue);
     context_leave(&work->scope);
@@ -112,6 +140,8 @@ int work_touch(Work *work, Allocation *memory)
     if (allocation_check(memory) < 0)
         return -1;
     memory = allocation_root(memory);
+    if (pin_until_end(work, memory) < 0)
+        return -1;
     return work_is_captured(work) ? capture_add_memory(work->queue->capture, memory)
                                   : work_note_use(work, memory);
 }

@@ -19,12 +19,21 @@ enum {
     LOWEST_ADDRESS = 65536
 };
 
+enum {
+    INLINE_PINS = 8
+};
+
 typedef struct {
     Context *context;
     CUstream stream;
     Queue *queue; /* NULL for another library's stream */
     ContextScope scope;
     PyObject *touched; /* a list of the allocations that need attention after the work, or NULL */
+    /* Touched memory is pinned: until the work is submitted, an argument's __index__ or another
+     * thread could free it. */
+    size_t pin_count;
+    Allocation *pins[INLINE_PINS];
+    Allocation **further_pins;
 } Work;
 
 /* `stream` is NULL or None for the default (see `with stream:`), a Stream, an object with

@@ -70,8 +70,10 @@ def test_a_large_rearranging_copy_takes_no_buffer_of_its_size():
     context = driver.Device(0).make_context()
     try:
         device = gpuarray.empty((3, 3000, 3000), "i4").swapaxes(1, 2)
-        device.set(host)
-        assert np.array_equal(device.get(np.empty_like(host)), host)
+        for _ in range(2):  # while it compiles, a call holds on to one buffer more
+            pool.trim()
+            device.set(host)
+            assert np.array_equal(device.get(np.empty_like(host)), host)
         assert pool.statistics().peak < 1.4 * host.nbytes
     finally:
         context.detach()
@@ -207,6 +209,19 @@ def test_freed_memory_is_refused_by_every_view():
     for use in (view.get, view.copy, view.__dlpack__, lambda: view.fill(1), lambda: view.ptr):
         with pytest.raises(driver.LogicError, match="freed"):
             use()
+
+
+def test_memory_freed_during_a_call_lasts_until_the_call_ends():
+    class Freeing:
+        def __index__(self):
+            device.gpudata.free()
+            self.reused = gpuarray.zeros(40, "i4")
+            return 0
+
+    device = gpuarray.concatenate([gpuarray.full(1, i, "i4") for i in range(40)])
+    assert int(device.max(Freeing())) == 39
+    with pytest.raises(driver.LogicError, match="freed"):
+        device.get()
 
 
 @pytest.fixture
