@@ -15,7 +15,8 @@
 #include <time.h>
 
 #define EXPORTED __attribute__((visibility("default")))
-#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, format_index + 1)))
+#define PRINTF_LIKE(format_index)                                                                  \
+    __attribute__((format(printf, (format_index), (format_index) + 1)))
 #define LENGTH_OF(array) (sizeof(array) / sizeof *(array))
 
 static inline int64_t now_ns(void)

@@ -144,7 +144,8 @@ CUresult sim_ModuleGetGlobal(CUdeviceptr *start, size_t *size, CUmodule handle, 
     TRY(load_library(module));
     Span span = library_variable(&module->library, name);
     if (!span.size)
-        return fail(CUDA_ERROR_NOT_FOUND, "the simulator's build folded the constant %s away", name);
+        return fail(CUDA_ERROR_NOT_FOUND, "the simulator's build folded the constant %s away",
+                    name);
     if (start)
         *start = span.start;
     if (size)

@@ -49,9 +49,9 @@ void *object_find(ObjectKind kind, Handle handle)
     return object && object->handle == handle && object->kind == kind ? object : NULL;
 }
 
-CUresult invalid_handle(ObjectKind kind)
+void explain_invalid_handle(ObjectKind kind)
 {
-    return fail(CUDA_ERROR_INVALID_HANDLE, "no live %s has this handle", kind_names[kind]);
+    fail(CUDA_ERROR_INVALID_HANDLE, "no live %s has this handle", kind_names[kind]);
 }
 
 CUresult object_destroy_handle(ObjectKind kind, Handle handle)

@@ -36,5 +36,12 @@ void objects_destroy_in(const Context *context);
 
 /* NULL unless the handle is a live object of that kind. */
 void *object_find(ObjectKind kind, Handle handle);
-CUresult invalid_handle(ObjectKind kind);
+void explain_invalid_handle(ObjectKind kind);
+
+static inline CUresult invalid_handle(ObjectKind kind)
+{
+    explain_invalid_handle(kind);
+    return CUDA_ERROR_INVALID_HANDLE;
+}
+
 CUresult object_destroy_handle(ObjectKind kind, Handle handle);

@@ -14,8 +14,10 @@
     X(GetErrorString)                                                                              \
     X(GetNumSupportedArchs)                                                                        \
     X(GetSupportedArchs)                                                                           \
-    X(CreateProgram) X(DestroyProgram) X(CompileProgram) X(AddNameExpression) X(GetLoweredName)    \
-        X(GetProgramLogSize) X(GetProgramLog) X(GetCUBINSize) X(GetCUBIN) X(GetPTXSize) X(GetPTX)
+    X(CreateProgram)                                                                               \
+    X(DestroyProgram)                                                                              \
+    X(CompileProgram) X(AddNameExpression) X(GetLoweredName) X(GetProgramLogSize) X(GetProgramLog) \
+        X(GetCUBINSize) X(GetCUBIN) X(GetPTXSize) X(GetPTX)
 
 #define DECLARE_MEMBER(name) __typeof__(nvrtc##name) *(name);
 static struct {

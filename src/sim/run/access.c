@@ -58,7 +58,10 @@ static bool is_reachable(const Region *region)
            context_can_reach(running.function->module->object.context, region->context);
 }
 
-#define SPAN_OF(variable) {(uintptr_t)&(variable), sizeof(variable)}
+#define SPAN_OF(variable)                                                                          \
+    {                                                                                              \
+        (uintptr_t) & (variable), sizeof(variable)                                                 \
+    }
 
 /* The span that the kernel may use around an address; empty if there is none. */
 static Span usable_span(uintptr_t address)
