@@ -170,7 +170,6 @@ class ElementwiseKernel(_core._Snippet):
             raise TypeError("an ElementwiseKernel needs at least one pointer among its arguments")
         self._keep = keep
         self._options = options
-        self._built: dict[tuple[_core.Context, bool], Any] = {}
         lanes, steps = self._snippet.unrolling()
         self._configure(self._snippet.roles(), self._snippet.sees_threads(), lanes * steps)
 
@@ -197,14 +196,8 @@ class ElementwiseKernel(_core._Snippet):
         self, use_range: bool
     ) -> tuple[SourceModule, _core.Function, list[ScalarArg | VectorArg]]:
         """The module, the prepared kernel and its arguments, in the current context."""
-        key = (_core.Context.get_current() or _core._default_context(), bool(use_range))
-        if key not in self._built:
-            snippet = self._with_indices(use_range)
-            module = _compile(snippet.looping_source(use_range), self._keep, self._options)
-            function = _prepared(module, snippet.name, snippet.arguments)
-            self._built.setdefault(key, (module, function, list(snippet.arguments)))
-        built: tuple[SourceModule, _core.Function, list[ScalarArg | VectorArg]] = self._built[key]
-        return built
+        _, module, function = self._kernel(bool(use_range))
+        return module, function, list(self._with_indices(use_range).arguments)
 
     def get_texref(self, name: str, use_range: bool = False) -> Any:
         """A texture reference of the preamble. Calls with a range or a slice have their own."""
@@ -214,11 +207,15 @@ class ElementwiseKernel(_core._Snippet):
         arguments = [*self._snippet.arguments, *_index_arguments(use_range)]
         return dataclasses.replace(self._snippet, arguments=arguments)
 
-    def _function(self, form: int) -> _core.Function:
-        if form != _UNROLLED:
-            return self.generate_stride_kernel_and_types(form == _RANGE)[1]
-        source = self._with_indices(use_range=False).unrolled_source()
-        return _compile(source, self._keep, self._options).get_function(self._snippet.name)
+    def _build(self, form: int) -> tuple[SourceModule, _core.Function]:
+        snippet = self._with_indices(form == _RANGE)
+        source = (
+            snippet.unrolled_source()
+            if form == _UNROLLED
+            else snippet.looping_source(form == _RANGE)
+        )
+        module = _compile(source, self._keep, self._options)
+        return module, _prepared(module, snippet.name, snippet.arguments)
 
 
 def _restore(version: int, *arguments: Any) -> ElementwiseKernel:

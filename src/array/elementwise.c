@@ -28,26 +28,6 @@ static void write_kernel(Text *source, const void *details)
     loop_write(source, &job->plan.loop, job->expression, family.name);
 }
 
-/* Compiling lets other threads run, which may free the arrays or give them other memory. */
-static CUfunction compile(Work *work, const Job *job, const KernelKey *key)
-{
-    int count = job->axes.operand_count;
-    Allocation *memories[MAX_ARRAYS];
-    for (int k = 0; k < count; k++)
-        memories[k] = (Allocation *)Py_NewRef(job->arrays[k]->memory);
-    CUfunction function = kernel_find(work->context, key, job);
-    for (int k = 0; k < count; k++) {
-        if (function && job->arrays[k]->memory != memories[k]) {
-            PyErr_SetString(PyExc_RuntimeError, "an array's gpudata changed while it was in use");
-            function = NULL;
-        }
-        if (function && work_touch(work, memories[k]) < 0)
-            function = NULL;
-        Py_DECREF(memories[k]);
-    }
-    return function;
-}
-
 /* The axes are ordered and not empty. */
 static int launch(Work *work, Job *job)
 {
@@ -70,9 +50,8 @@ static int launch(Work *work, Job *job)
     KernelKey key = {.family = &family, .expression = job->expression->id};
     _Static_assert(sizeof key.variant == sizeof plan->loop, "a loop is a key's variant");
     memcpy(key.variant, &plan->loop, sizeof key.variant);
-    CUfunction function;
-    if (kernel_peek(work->context, &key, &function) < 0 ||
-        (!function && !(function = compile(work, job, &key))))
+    CUfunction function = kernel_find(work->context, &key, job);
+    if (!function)
         return -1;
 
     LaunchShape shape = {.grid = {(unsigned)plan->blocks, 1, 1}, .block = {LOOP_THREADS, 1, 1}};
@@ -83,8 +62,9 @@ static int launch(Work *work, Job *job)
 /* Python code may have run since the expression was built: an allocator's, or another thread's. */
 static int check_unchanged(Work *work, GPUArray *array, DType dtype)
 {
-    if (array->memory->freed || array_context(array) != work->context)
-        return array_touch(work, array);
+    if ((array->memory->freed || array_context(array) != work->context) &&
+        array_touch(work, array) < 0)
+        return -1;
     if (array->dtype == dtype)
         return 0;
     PyErr_SetString(PyExc_RuntimeError, "an array's dtype changed while it was in use");

@@ -21,13 +21,6 @@ static uint64_t *entry_of(Context *context, const KernelKey *key)
     return entry;
 }
 
-int kernel_peek(Context *context, const KernelKey *key, CUfunction *function)
-{
-    const uint64_t *entry = entry_of(context, key);
-    *function = entry ? (CUfunction)(uintptr_t)*entry : NULL;
-    return entry ? 0 : -1;
-}
-
 static CUfunction compile(Context *context, const KernelFamily *family, const void *details)
 {
     /* NVRTC takes a generic lambda for host code without the second. */
@@ -46,12 +39,12 @@ static CUfunction compile(Context *context, const KernelFamily *family, const vo
 
 CUfunction kernel_find(Context *context, const KernelKey *key, const void *details)
 {
-    CUfunction function;
-    if (kernel_peek(context, key, &function) < 0 || function)
-        return function;
-    function = compile(context, key->family, details);
+    uint64_t *entry = entry_of(context, key);
+    if (!entry || *entry)
+        return entry ? (CUfunction)(uintptr_t)*entry : NULL;
+    CUfunction function = compile(context, key->family, details);
     /* The entry is found again, since compiling lets other threads run. */
-    uint64_t *entry = function ? entry_of(context, key) : NULL;
+    entry = function ? entry_of(context, key) : NULL;
     if (!entry)
         return NULL;
     *entry = (uintptr_t)function;

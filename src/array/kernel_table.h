@@ -21,7 +21,3 @@ typedef struct {
 /* NULL with an exception on failure. A first use releases the GIL. Products and sums are never
  * contracted, so that a result does not depend on what it was fused with: call fma() for that. */
 CUfunction kernel_find(Context *context, const KernelKey *key, const void *details);
-
-/* The kernel if it is loaded already, else NULL. Keeps the GIL. Gives 0, or -1 when out of memory.
- */
-int kernel_peek(Context *context, const KernelKey *key, CUfunction *function);

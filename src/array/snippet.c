@@ -18,7 +18,6 @@ typedef enum {
     FORM_PLAIN,
     FORM_RANGE,
     FORM_UNROLLED,
-    FORM_COUNT
 } Form;
 
 typedef struct {
@@ -28,7 +27,7 @@ typedef struct {
     PyObject *roles;
     int items_per_thread; /* of the unrolled form; 0 when there is none */
     char sees_threads;
-    PyObject *functions; /* by context and form */
+    PyObject *kernels; /* by context and form */
 } Snippet;
 
 typedef struct {
@@ -220,20 +219,49 @@ static Py_ssize_t count_blocks(const Snippet *self, const Context *context, Form
     return Py_MIN((count - 1) / per_block + 1, INT32_MAX);
 }
 
-static PyObject *find_function(Snippet *self, Context *context, Form form)
+/* A kernel holds its context, so those of detached contexts must be let go. */
+static int drop_detached(Snippet *self)
 {
-    PyObject *key = PyLong_FromSize_t((uintptr_t)context + form);
-    PyObject *function = key ? Py_XNewRef(PyDict_GetItemWithError(self->functions, key)) : NULL;
-    ContextScope scope;
-    if (!function && !PyErr_Occurred() && context_enter(&scope, context) == 0) {
-        /* The function holds its context, so no other can come to have this address. */
-        function = PyObject_CallMethod((PyObject *)self, "_function", "i", form);
-        context_leave(&scope);
-        if (function && PyDict_SetItem(self->functions, key, function) < 0)
-            Py_CLEAR(function);
+    PyObject *kept = PyDict_New();
+    PyObject *key, *entry;
+    for (Py_ssize_t position = 0; kept && PyDict_Next(self->kernels, &position, &key, &entry);) {
+        const Context *context = (Context *)PyTuple_GET_ITEM(entry, 0);
+        if (!context->detached && PyDict_SetItem(kept, key, entry) < 0)
+            Py_CLEAR(kept);
     }
+    if (!kept)
+        return -1;
+    Py_SETREF(self->kernels, kept);
+    return 0;
+}
+
+static PyObject *add_kernel(Snippet *self, Context *context, Form form, PyObject *key)
+{
+    ContextScope scope;
+    if (context_enter(&scope, context) < 0)
+        return NULL;
+    PyObject *built = PyObject_CallMethod((PyObject *)self, "_build", "i", form);
+    context_leave(&scope);
+    PyObject *module, *function;
+    PyObject *entry = built && PyArg_ParseTuple(built, "OO", &module, &function)
+                          ? PyTuple_Pack(3, context, module, function)
+                          : NULL;
+    Py_XDECREF(built);
+    if (entry && (drop_detached(self) < 0 || PyDict_SetItem(self->kernels, key, entry) < 0))
+        Py_CLEAR(entry);
+    return entry;
+}
+
+/* Gives (context, module, function). */
+static PyObject *find_kernel(Snippet *self, Context *context, Form form)
+{
+    /* An entry holds its context, so no other can come to have this address. */
+    PyObject *key = PyLong_FromSize_t((uintptr_t)context + form);
+    PyObject *entry = key ? Py_XNewRef(PyDict_GetItemWithError(self->kernels, key)) : NULL;
+    if (!entry && !PyErr_Occurred())
+        entry = add_kernel(self, context, form, key);
     Py_XDECREF(key);
-    return function;
+    return entry;
 }
 
 static int add_number(Call *call, Py_ssize_t number)
@@ -251,9 +279,10 @@ static PyObject *launch(Snippet *self, Call *call, const Indices *indices, Form 
     if (!context)
         return NULL;
     Py_ssize_t blocks = count_blocks(self, context, form, indices->count);
-    PyObject *function = find_function(self, context, form);
-    if (!function)
+    PyObject *kernel = find_kernel(self, context, form);
+    if (!kernel)
         return NULL;
+    PyObject *function = PyTuple_GET_ITEM(kernel, 2);
 
     bool ranged = form == FORM_RANGE;
     PyObject *result = NULL;
@@ -264,16 +293,29 @@ static PyObject *launch(Snippet *self, Call *call, const Indices *indices, Form 
         call->values[call->count++] = Py_NewRef(stream);
         result = PyObject_Vectorcall(function, call->values, call->count - 3, launch_keywords);
     }
-    Py_DECREF(function);
+    Py_DECREF(kernel);
     return result;
+}
+
+static int check_configured(const Snippet *self)
+{
+    if (self->roles)
+        return 0;
+    PyErr_SetString(PyExc_TypeError, "ElementwiseKernel.__init__ has not been called");
+    return -1;
+}
+
+static PyObject *snippet_kernel(Snippet *self, PyObject *use_range)
+{
+    Context *context = check_configured(self) < 0 ? NULL : context_current();
+    return context ? find_kernel(self, context, use_range == Py_True ? FORM_RANGE : FORM_PLAIN)
+                   : NULL;
 }
 
 static PyObject *snippet_call(Snippet *self, PyObject *args, PyObject *kwargs)
 {
     PyObject *range = NULL, *slice = NULL, *stream = Py_None;
-    if (!self->roles)
-        return PyErr_Format(PyExc_TypeError, "ElementwiseKernel.__init__ has not been called");
-    if (parse_keywords(kwargs, &range, &slice, &stream) < 0)
+    if (check_configured(self) < 0 || parse_keywords(kwargs, &range, &slice, &stream) < 0)
         return NULL;
     if (PyTuple_GET_SIZE(args) != PyBytes_GET_SIZE(self->roles))
         return PyErr_Format(PyExc_TypeError, "%R takes %zd arguments, but %zd were given", self,
@@ -315,9 +357,9 @@ static PyObject *snippet_configure(Snippet *self, PyObject *args)
     if (PyBytes_GET_SIZE(roles) > MAX_SNIPPET_ARGUMENTS)
         return PyErr_Format(PyExc_ValueError, "an ElementwiseKernel takes at most %d arguments",
                             MAX_SNIPPET_ARGUMENTS);
-    if (!self->functions && !(self->functions = PyDict_New()))
+    if (!self->kernels && !(self->kernels = PyDict_New()))
         return NULL;
-    PyDict_Clear(self->functions);
+    PyDict_Clear(self->kernels);
     Py_XSETREF(self->roles, Py_NewRef(roles));
     self->sees_threads = (char)sees_threads;
     self->items_per_thread = items_per_thread;
@@ -327,11 +369,13 @@ static PyObject *snippet_configure(Snippet *self, PyObject *args)
 static void snippet_dealloc(Snippet *self)
 {
     Py_XDECREF(self->roles);
-    Py_XDECREF(self->functions);
+    Py_XDECREF(self->kernels);
     object_free((PyObject *)self);
 }
 
 static PyMethodDef methods[] = {
+    {"_kernel", AS_METHOD(snippet_kernel), METH_O,
+     "_kernel($self, use_range, /)\n--\n\nThe current context, with its module and function."},
     {"_configure", AS_METHOD(snippet_configure), METH_VARARGS,
      "_configure($self, roles, sees_threads, items_per_thread, /)\n--\n\n"
      "Says what the snippet does with its arguments, and forgets its kernels."},
@@ -339,7 +383,7 @@ static PyMethodDef methods[] = {
 };
 
 static PyType_Slot slots[] = {
-    {Py_tp_doc, "The base of ElementwiseKernel. A subclass supplies `_function(form)`."},
+    {Py_tp_doc, "The base of ElementwiseKernel. A subclass supplies `_build(form)`."},
     {Py_tp_new, PyType_GenericNew},
     {Py_tp_call, snippet_call},
     {Py_tp_dealloc, snippet_dealloc},

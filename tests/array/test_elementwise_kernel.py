@@ -152,6 +152,14 @@ def test_runs_where_its_arrays_are():
     assert z.get().tolist() == [1, 2, 3]
 
 
+def test_its_own_kernel_can_be_launched():
+    _, function, arguments = number.generate_stride_kernel_and_types(use_range=False)
+    assert [argument.name for argument in arguments] == ["z", "n"]
+    z = ga.zeros(3, "i8")
+    function.prepared_call((1, 1), (2, 1, 1), z.gpudata, 3)
+    assert z.get().tolist() == [1, 2, 3]
+
+
 def test_prepared_kernel_on_any_grid():
     z = ga.zeros(100, "i4")
     get_elwise_kernel("int *z", "z[i] = i").prepared_call((2, 1), (8, 1, 1), z.gpudata, 100)
