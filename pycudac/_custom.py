@@ -32,6 +32,8 @@ class CustomKernel:
 
     def _built_for(self, context: _core.Context) -> Any:
         if context not in self._built:
+            for old in filter(_core._is_detached, list(self._built)):
+                self._built.pop(old, None)
             context.push()
             try:
                 self._built[context] = self._build(*self._definition)

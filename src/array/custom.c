@@ -139,7 +139,16 @@ static PyObject *tiling_of_scan(PyObject *Py_UNUSED(module), PyObject *argument)
     return Py_BuildValue("(ii)", tiling.lanes, tiling.packs);
 }
 
+static PyObject *is_detached(PyObject *Py_UNUSED(module), PyObject *context)
+{
+    return PyBool_FromLong(PyObject_TypeCheck(context, Context_Type) &&
+                           ((Context *)context)->detached);
+}
+
 static PyMethodDef functions[] = {
+    {"_is_detached", is_detached, METH_O,
+     "_is_detached($module, context, /)\n--\n\n"
+     "Whether what was built for this context can be dropped."},
     {"_launch_reduction", launch_reduction, METH_VARARGS,
      "_launch_reduction($module, aligned, unaligned, arguments, first, out, stream, /)\n--\n\n"
      "Run one of a ReductionKernel's kernels over the elements of the array `first`."},
