@@ -45,7 +45,8 @@ static void read_sources(Job *job)
 {
     const CompileRequest *request = job->request;
     SearchPath search = {request->headers, request->options,
-                         request->is_builtin ? NULL : request->toolchain->package_folder};
+                         request->is_builtin ? NULL : request->toolchain->package_folder,
+                         &request->toolchain->include_dirs};
     sources_start(&job->sources, &search, request->source, request->source_size);
     if (request->is_builtin || job->sources.count == 0)
         return;
@@ -339,8 +340,9 @@ static CompileStatus run(Job *job)
         return COMPILE_FAILED;
     }
 
-    /* We cannot tell which file a macro includes, nor so whether it has changed. */
-    Cache cache = job->sources.has_computed_include ? (Cache){0} : request->cache;
+    /* We cannot tell whether a file that we have not read has changed. */
+    bool is_known = !job->sources.has_computed_include && !job->sources.has_unread_header;
+    Cache cache = is_known ? request->cache : (Cache){0};
     Digest key = key_of(job);
     result->from_cache = cache_read(&cache, &key, &result->binary);
     if (result->from_cache)

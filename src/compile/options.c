@@ -234,8 +234,8 @@ static void pass(Options *options, const Rule *rule, const char *value)
 {
     Strings *list = &options->nvrtc;
     int earlier = list->count;
-    const char *word = value ? strings_format(list, "--%s=%s", rule->long_name, value)
-                             : strings_format(list, "--%s", rule->long_name);
+    const char *word = *value ? strings_format(list, "--%s=%s", rule->long_name, value)
+                              : strings_format(list, "--%s", rule->long_name);
     if (list->failed || rule->form == GLUED_VALUE || starts_with(rule->long_name, "diag-"))
         return;
     size_t name_length = strcspn(word, "=") + 1;
@@ -275,11 +275,11 @@ static void apply(Options *options, const Rule *rule, const char *value)
         pass(options, rule, strcmp(value, "c++03") == 0 ? "c++11" : value);
         break;
     case RELOCATABLE:
-        options->relocatable = !value || strcmp(value, "false") != 0;
+        options->relocatable = strcmp(value, "false") != 0;
         break;
     case LINE_INFO:
         options->line_info = true;
-        pass(options, rule, NULL);
+        pass(options, rule, "");
         break;
     case RELAXED_CONSTEXPR:
         options->relaxed_constexpr = true;
@@ -346,7 +346,7 @@ bool options_translate(const Strings *words, Options *options)
             }
             value = words->items[++i];
         }
-        apply(options, rule, value);
+        apply(options, rule, value ? value : "");
     }
     return !(options->nvrtc.failed || options->include_dirs.failed ||
              options->pre_includes.failed || options->macros.failed || options->problem.failed);

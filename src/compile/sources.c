@@ -187,6 +187,24 @@ static SourceFile *find_header(Sources *sources, const SourceFile *includer, con
     return file;
 }
 
+static bool is_in_folders(Sources *sources, const Strings *folders, const char *name)
+{
+    Strings paths = {0};
+    bool found = false;
+    for (int i = 0; !found && i < folders->count; i++)
+        found = os_file_exists(strings_format(&paths, "%s/%s", folders->items[i], name));
+    sources->failed |= paths.failed;
+    strings_free(&paths);
+    return found;
+}
+
+static void leave_to_nvrtc(Sources *sources, const char *name)
+{
+    sources->uses_toolkit = true;
+    sources->has_unread_header |= is_in_folders(sources, &sources->library_folders, name) &&
+                                  !is_in_folders(sources, sources->search.toolkit_folders, name);
+}
+
 static void resolve_include(Sources *sources, const SourceFile *file, Token token, Rewrite *rewrite)
 {
     const char *spelling = file->scan.text.data + token.start;
@@ -201,7 +219,7 @@ static void resolve_include(Sources *sources, const SourceFile *file, Token toke
     if (header)
         rewrite_replace(rewrite, token.start + 1, token.length - 2, header->alias);
     else
-        sources->uses_toolkit = true;
+        leave_to_nvrtc(sources, name);
     heap_free(name);
 }
 
@@ -262,7 +280,8 @@ void sources_include(Sources *sources, const char *name, bool ours, Text *lines)
         return;
     const SourceFile *file =
         ours ? find_ours(sources, name) : find_header(sources, NULL, name, true);
-    sources->uses_toolkit |= !file;
+    if (!file)
+        leave_to_nvrtc(sources, name);
     text_format(lines, "#include \"%s\"\n", file ? file->alias : name);
     resolve_new_files(sources);
 }

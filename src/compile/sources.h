@@ -26,6 +26,7 @@ typedef struct {
     const EmbeddedFile *given; /* headers in memory, by name or by path; may be NULL */
     const Options *options;
     const char *package_folder; /* NULL to look nowhere but in `given` */
+    const Strings *toolkit_folders;
 } SearchPath;
 
 typedef struct {
@@ -40,8 +41,9 @@ typedef struct {
     Strings read;            /* the user's headers that came from disk: path, text, path, ... */
     bool uses_toolkit;       /* it includes something that we did not find */
     bool has_computed_include;
-    Text problem; /* a limit was passed */
-    bool failed;  /* out of memory */
+    bool has_unread_header; /* NVRTC will read one of the user's that we have not */
+    Text problem;           /* a limit was passed */
+    bool failed;            /* out of memory */
 } Sources;
 
 /* These two leave trouble in `problem` and `failed`. */

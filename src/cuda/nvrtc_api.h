@@ -22,7 +22,7 @@
     X(GetPTXSize)                                                                                  \
     X(GetPTX)
 
-#define NVRTC_MEMBER(name) __typeof__(&nvrtc##name) name;
+#define NVRTC_MEMBER(name) __typeof__ (&nvrtc##name)(name);
 typedef struct {
     NVRTC_ENTRIES(NVRTC_MEMBER)
     int version; /* as CUDA counts: 12040 is 12.4 */

@@ -35,8 +35,9 @@ static PyObject *parse_name(const char *function, PyObject *args, PyObject *keyw
     if (!PyArg_ParseTupleAndKeywords(args, keywords, format, names, &given))
         return NULL;
     if (!PyUnicode_Check(given) && !PyBytes_Check(given)) {
-        return PyErr_Format(PyExc_TypeError, "%s takes a name as a str, not %s", function,
-                            Py_TYPE(given)->tp_name);
+        PyErr_Format(PyExc_TypeError, "%s takes a name as a str, not %s", function,
+                     Py_TYPE(given)->tp_name);
+        return NULL;
     }
     PyObject *name = PyBytes_Check(given) ? PyUnicode_FromEncodedObject(given, "utf-8", NULL)
                                           : PyUnicode_FromObject(given);

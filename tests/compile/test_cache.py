@@ -64,6 +64,14 @@ def test_headers_that_are_not_named_plainly(tmp_path, lines):
         assert value in compile(source, include_dirs=[tmp_path], cache_dir=tmp_path, target="ptx")
 
 
+def test_a_header_of_the_users_in_a_folder_that_looks_like_a_toolkit(tmp_path):
+    (tmp_path / "cuda_runtime.h").touch()
+    source = "#include <value.h>\n__global__ void k(int *o) { *o = VALUE; }"
+    for value in (b"12345", b"54321"):
+        (tmp_path / "value.h").write_bytes(b"#define VALUE " + value)
+        assert value in compile(source, include_dirs=[tmp_path], cache_dir=tmp_path, target="ptx")
+
+
 def test_errors_in_a_header_name_it(tmp_path):
     (tmp_path / "bad.h").write_text("\n__device__ int f() { return oops; }")
     with pytest.raises(drv.CompileError, match=rf"{tmp_path}/bad.h\(2\): error"):
@@ -126,15 +134,16 @@ def test_settings_in_the_environment(hits, tmp_path, monkeypatch):
 
 
 def test_the_size_is_capped_and_the_least_recently_used_go(hits, tmp_path, monkeypatch):
-    monkeypatch.setenv("PYCUDAC_CACHE_LIMIT", "48K")
     hits()
+    limit = 6 * (entries(tmp_path)[0].stat().st_size // 1024 + 4)
+    monkeypatch.setenv("PYCUDAC_CACHE_LIMIT", f"{limit}K")
     (tmp_path / "cache" / "mine.cu").write_bytes(bytes(100_000))
     for number in range(16):
         hits(f"{SEVEN} // {number}")
         for entry in entries(tmp_path):  # some file systems only count whole seconds
             os.utime(entry, (0, entry.stat().st_mtime - 10))
         assert hits()
-        assert sum(entry.stat().st_size for entry in entries(tmp_path)) <= 48 << 10
+        assert sum(entry.stat().st_size for entry in entries(tmp_path)) <= limit << 10
     assert not hits(f"{SEVEN} // 0")
     assert (tmp_path / "cache" / "mine.cu").exists()
 

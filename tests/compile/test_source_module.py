@@ -46,6 +46,17 @@ def test_kernels_are_found_by_plain_name(no_extern_c):
     assert run(kernel(SEVEN, no_extern_c=no_extern_c)) == [7]
 
 
+def test_a_code_generators_tree_is_a_source():
+    class Tree:
+        def generate(self):
+            yield SEVEN
+
+        def __str__(self):
+            return "\n".join(self.generate())
+
+    assert run(kernel(Tree())) == [7]
+
+
 def test_no_external_compiler_is_run(monkeypatch):
     monkeypatch.setenv("PATH", "")
     assert compiler.compile(SEVEN, cache_dir=False).startswith(b"\x7fELF")
