@@ -10,7 +10,8 @@ typedef struct {
 } Site;
 
 typedef struct {
-    uint32_t kind;
+    uint16_t kind;
+    uint16_t details;
     char name[];
 } Type;
 
