@@ -93,7 +93,6 @@ def test_structures_travel_by_the_interface_alone(dtype):
         ({"data": (0, False)}, ValueError),
         ({"data": (np.zeros(4).ctypes.data, False)}, ValueError),
     ],
-    ids=lambda value: str(value)[:14],
 )
 def test_a_bad_interface_is_refused(changes, error):
     with pytest.raises(error):
