@@ -13,7 +13,9 @@ enum {
     /* A long expression is not bound by memory, so copies of it only cost compile time. */
     MAX_UNROLLED_NODES = 256,
     MAX_VECTOR_NODES = 1024,
+    MAX_GATHERED_LANES = 4, /* more spreads a warp's accesses over too many cache lines */
     MIN_TILED_EXTENT = 16,
+    ROW_PIECE = 128,
     MAX_TILE_BYTES = 48 * 1024,
 };
 
@@ -25,9 +27,10 @@ typedef struct {
     uint8_t sizes[MAX_ARRAYS];
 } Operands;
 
-static int64_t divide_up(int64_t count, int64_t part)
+/* `part` is a power of two. */
+static int64_t divide_up(int64_t count, int part)
 {
-    return (count + part - 1) / part;
+    return (count + part - 1) >> __builtin_ctz(part);
 }
 
 static Access access_of(const Loop *loop, int operand)
@@ -132,7 +135,7 @@ static void plan_flat(Plan *plan, const Operands *operands)
     int64_t vectors = Py_MAX(size - head - margin, 0) >> __builtin_ctz(lanes);
     int32_t edges[2] = {(int32_t)head, (int32_t)(size - head - vectors * lanes)};
     plan->loop = loop;
-    plan->blocks = Py_MAX(divide_up(vectors, (int64_t)LOOP_THREADS * loop.unroll), 1);
+    plan->blocks = Py_MAX(divide_up(vectors, LOOP_THREADS * loop.unroll), 1);
     plan->argument[0] = vectors;
     memcpy(&plan->argument[1], edges, sizeof edges);
     for (int k = 0; k < operands->count; k++)
@@ -202,13 +205,16 @@ static void plan_strided(Plan *plan, const Operands *operands)
 {
     Loop loop = {.kind = LOOP_STRIDED};
     loop.lanes = choose_lanes(operands, &loop);
+    for (int k = operands->outputs; k < operands->count; k++)
+        if (!is_repeated(operands, k) && !has_vectors(operands, k, 0, loop.lanes))
+            loop.lanes = Py_MIN(loop.lanes, MAX_GATHERED_LANES);
     loop.unroll = choose_unroll(operands, loop.lanes);
     choose_accesses(operands, &loop);
 
     group_axis(operands->axes, 0, loop.lanes);
     int64_t vectors = axes_size(operands->axes);
     plan->loop = loop;
-    plan->blocks = divide_up(vectors, (int64_t)LOOP_THREADS * loop.unroll);
+    plan->blocks = divide_up(vectors, LOOP_THREADS * loop.unroll);
     plan->argument[0] = vectors;
     pack_layout(plan, operands->axes, 1);
 }
@@ -222,23 +228,42 @@ static bool lies_across(const Operands *operands, int k, int axis)
            stride < llabs(axes->strides[0][k]) && has_vectors(operands, k, axis, 1);
 }
 
-/* The axis that a tile should span beside axis 0, or 0 if none should. */
+/* The longest axis that an input lies along, rather than along a long axis 0; or 0. */
 static int find_cross_axis(const Operands *operands)
 {
     const Axes *axes = operands->axes;
     if (operands->expression->uses_position || axes->extents[0] < MIN_TILED_EXTENT)
         return 0;
+    int found = 0;
     for (int k = operands->outputs; k < operands->count; k++)
         for (int axis = 1; axis < axes->rank; axis++)
-            if (axes->extents[axis] >= MIN_TILED_EXTENT && lies_across(operands, k, axis))
-                return axis;
-    return 0;
+            if (lies_across(operands, k, axis) &&
+                (!found || axes->extents[axis] > axes->extents[found]))
+                found = axis;
+    return found;
 }
 
-static void plan_tiled(Plan *plan, const Operands *operands, int cross_axis)
+/* For an axis 1 that is too short for tiles, as when an image's channels are parted. Whole rows
+ * would each read all of the input, so a piece of every row is done before the next piece. */
+static void interleave_rows(Axes *axes)
+{
+    if (axes->extents[0] <= ROW_PIECE)
+        return;
+    if (axes->extents[0] % ROW_PIECE || axes->rank == MAX_AXES) {
+        axes_swap(axes, 0, 1);
+        return;
+    }
+    int pieces = axes->rank++;
+    axes->extents[pieces] = axes->extents[0];
+    memcpy(axes->strides[pieces], axes->strides[0], axes->operand_count * sizeof(int64_t));
+    group_axis(axes, pieces, ROW_PIECE);
+    axes->extents[0] = ROW_PIECE;
+    axes_swap(axes, 2, pieces);
+}
+
+static void plan_tiled(Plan *plan, const Operands *operands)
 {
     Axes *axes = operands->axes;
-    axes_swap(axes, 1, cross_axis);
     int widest = widest_size(operands);
     int side = widest <= 4 ? 64 : 32;
 
@@ -294,10 +319,15 @@ void plan_loop(Plan *plan, Axes *axes, const Expression *expression)
         return;
     }
     int cross_axis = find_cross_axis(&operands);
-    if (cross_axis)
-        plan_tiled(plan, &operands, cross_axis);
-    else
-        plan_strided(plan, &operands);
+    if (cross_axis) {
+        axes_swap(axes, 1, cross_axis);
+        if (axes->extents[1] >= MIN_TILED_EXTENT) {
+            plan_tiled(plan, &operands);
+            return;
+        }
+        interleave_rows(axes);
+    }
+    plan_strided(plan, &operands);
 }
 
 static void write_operands(Text *source, const Loop *loop, const DType *dtypes, int first,

@@ -94,7 +94,7 @@ def test_transposes_in_batches():
 
 @pytest.mark.parametrize("dtype", swept("u1", "f4"))
 def test_thin_transposes(dtype):
-    for shape in ((3000, 3), (3, 3000), (2, 700, 4)):
+    for shape in ((3000, 3), (3, 3000), (2, 768, 4)):
         x = counting(shape, dtype)
         assert_same(ga.to_gpu(x).swapaxes(-1, -2).copy(order="C"), x.swapaxes(-1, -2))
 
