@@ -13,7 +13,7 @@ import weakref
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any, ParamSpec, TypeVar
 
-from pycudac import driver
+from pycudac import driver, pool
 from pycudac._core import DeviceMemoryPool, PooledDeviceAllocation
 from pycudac._dtype_registry import (
     Argument,
@@ -57,6 +57,7 @@ _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
 
 _memoized: weakref.WeakSet[Any] = weakref.WeakSet()
+_idle_test_contexts: dict[int | None, driver.Context] = {}
 
 
 def bitlog2(value: int) -> int:
@@ -141,19 +142,52 @@ def clear_context_caches() -> None:
         function._results.clear()
 
 
+def _settings() -> list[int]:
+    limits = (driver.limit.STACK_SIZE, driver.limit.PRINTF_FIFO_SIZE, driver.limit.MALLOC_HEAP_SIZE)
+    return [*map(driver.Context.get_limit, limits), driver.Context.get_cache_config()]
+
+
 def init_cuda_context_fixture() -> Iterator[None]:
-    """The body of a pytest fixture that gives each test a context of its own."""
-    make_default_context()
+    """The body of a pytest fixture that runs each test in a private context.
+
+    A context takes longer to make than most tests take to run, so the next test gets the same one,
+    unless a kernel faulted in it or its settings changed.
+    """
+    chosen = _chosen_device()
+    context = _idle_test_contexts.pop(chosen, None)
+    if context is not None:
+        try:
+            context.push()
+        except driver.LogicError:  # it has been detached since
+            context = None
+    context = context or make_default_context()
+    settings = _settings()
     try:
         yield
     finally:
         driver.Context.pop()
         clear_context_caches()
         gc.collect()
+        if _clean_for_reuse(context, settings):
+            _idle_test_contexts[chosen] = context
+        else:
+            context.detach()
+
+
+def _clean_for_reuse(context: driver.Context, settings: list[int]) -> bool:
+    with contextlib.suppress(driver.Error):
+        context.push()
+        try:
+            driver.Context.synchronize()
+            pool.trim()
+            return _settings() == settings and pool.statistics().limit is None
+        finally:
+            driver.Context.pop()
+    return False
 
 
 def mark_cuda_test(func: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
-    """Decorate a test so that it runs in a context of its own, with pytest's mark `cuda`."""
+    """Decorate a test so that it runs as under `init_cuda_context_fixture`, marked `cuda`."""
     test = contextlib.contextmanager(init_cuda_context_fixture)()(func)
     if pytest := sys.modules.get("pytest"):
         # A project that has not registered the mark must not fail for it.

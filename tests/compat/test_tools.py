@@ -1,9 +1,9 @@
 """`tools` and `characterize`."""
 
-import gc
 
 import numpy as np
 import pytest
+from processes import run_script
 
 import pycudac
 import pycudac.driver as drv
@@ -130,7 +130,41 @@ def test_mark_cuda_test_pops_its_context_after_a_failure():
         with pytest.raises(AssertionError):
             failing()
         assert drv.Context.get_current() == outer
-    gc.collect()
+
+
+def test_tests_share_a_context_until_one_spoils_it():
+    @tools.mark_cuda_test
+    def context_after(action):
+        action()
+        return drv.Context.get_current()
+
+    def nothing():
+        pass
+
+    first = context_after(nothing)
+    assert context_after(lambda: drv.Context.set_limit(drv.limit.STACK_SIZE, 4096)) == first
+    second = context_after(nothing)
+    assert second != first
+    second.detach()
+    assert context_after(nothing) != second
+
+
+@pytest.mark.simulator
+def test_a_fault_in_one_test_spares_the_next():
+    run_script("""
+        import numpy as np, pycudac, pycudac.driver as drv
+        from pycudac.tools import mark_cuda_test
+
+        @mark_cuda_test
+        def write_to(make_pointer):
+            k = pycudac.SourceModule("__global__ void k(int *o) { *o = 7; }").get_function("k")
+            k(make_pointer(), block=1)
+
+        out = np.zeros(1, "i4")
+        write_to(lambda: None)
+        write_to(lambda: drv.Out(out))
+        assert out[0] == 7
+    """)
 
 
 def test_occupancy():
