@@ -281,8 +281,8 @@ def size_rows(scale):
 
 def copy_rows(scale, cpus=None):
     suffix, note = (f"-{cpus}cpus", f", {cpus} CPUs") if cpus else ("", "")
-    # The largest size is seconds of work, and shows nothing new on few CPUs.
-    for power in scale.copy_powers[:-1] if cpus else scale.copy_powers:
+    # The largest sizes are seconds of work, and show nothing new on few CPUs.
+    for power in (p for p in scale.copy_powers if not cpus or 2**p <= 4 * scale.large):
         for work, output in (("htod", "out"), ("dtoh", "landing")):
             yield Row(
                 f"{work}{suffix}@{power}",
