@@ -201,6 +201,37 @@ static void pack_layout(Plan *plan, const Axes *axes, int counts)
                           axes_pack(axes, 0, plan->loop.wide, (PackedLayout *)cursor);
 }
 
+/* Whether an operand is one aligned run of memory, in the loop's order. */
+static bool is_dense(const Operands *operands, int k, int lanes)
+{
+    const Axes *axes = operands->axes;
+    int64_t stride = operands->sizes[k];
+    for (int axis = 0; axis < axes->rank; stride *= axes->extents[axis++])
+        if (axes->strides[axis][k] != stride)
+            return false;
+    return is_aligned_after(operands, k, 0, lanes);
+}
+
+/* Single bytes cannot keep the memory busy. Where rows are not whole vectors but the outputs have
+ * no gaps, vectors run on from row to row, and the inputs that have gaps are staged. */
+static bool choose_ragged(const Operands *operands, Loop *loop)
+{
+    Loop ragged = {.kind = LOOP_STRIDED, .lanes = MAX_GATHERED_LANES};
+    if (loop->lanes > 1 || most_lanes(operands) < VECTOR_BYTES ||
+        axes_size(operands->axes) % ragged.lanes)
+        return false;
+    for (int k = 0; k < operands->count; k++) {
+        if (is_dense(operands, k, ragged.lanes))
+            continue;
+        if (k < operands->outputs)
+            return false;
+        set_access(&ragged, k, ACCESS_STAGED);
+    }
+    if (ragged.accesses)
+        *loop = ragged;
+    return ragged.accesses;
+}
+
 static void plan_strided(Plan *plan, const Operands *operands)
 {
     Loop loop = {.kind = LOOP_STRIDED};
@@ -208,11 +239,14 @@ static void plan_strided(Plan *plan, const Operands *operands)
     for (int k = operands->outputs; k < operands->count; k++)
         if (!is_repeated(operands, k) && !has_vectors(operands, k, 0, loop.lanes))
             loop.lanes = Py_MIN(loop.lanes, MAX_GATHERED_LANES);
+    int64_t size = axes_size(operands->axes);
+    if (!choose_ragged(operands, &loop)) {
+        choose_accesses(operands, &loop);
+        group_axis(operands->axes, 0, loop.lanes);
+    }
     loop.unroll = choose_unroll(operands, loop.lanes);
-    choose_accesses(operands, &loop);
 
-    group_axis(operands->axes, 0, loop.lanes);
-    int64_t vectors = axes_size(operands->axes);
+    int64_t vectors = divide_up(size, loop.lanes);
     plan->loop = loop;
     plan->blocks = divide_up(vectors, LOOP_THREADS * loop.unroll);
     plan->argument[0] = vectors;

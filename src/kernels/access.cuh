@@ -15,7 +15,7 @@ enum Access {
     ACCESS_VECTOR,
     ACCESS_BROADCAST,
     ACCESS_ELEMENTS,
-    ACCESS_STAGED, // shifted into place by the flat loop; through shared memory in the tiled one
+    ACCESS_STAGED, // each loop's own way: shifted into place, lane by lane, or through a tile
 };
 
 // Neighbouring elements, and the words that they travel as.

@@ -76,6 +76,8 @@ def test_broadcasting(dtype):
     check((70, 48), dtype, whole, whole, part(3))
     check((70, 48), dtype, whole, part(slice(None), slice(2, 3)), part(3))
     check((70, 47), dtype, whole, whole, part(3))
+    check((36, 41, 3), dtype, whole, whole, part(3, 4))
+    check((36, 41, 3), dtype, whole, part(..., slice(1)), part(slice(None), slice(None, None, -1)))
     check((70, 48), dtype, whole, whole, part(3, 4, ...))
 
 
