@@ -3,10 +3,20 @@
 #include <string.h>
 
 #include "cuda/nvrtc_api.h"
+#include "cuda/os.h"
 
 enum {
-    MAX_ARCHITECTURES = 256
+    MAX_ARCHITECTURES = 256,
+    /* NVRTC recurses as deep as an expression is long, which overflows a usual thread's stack. Only
+     * the part that it touches takes memory. */
+    COMPILER_STACK_SIZE = 1 << 30,
 };
+
+typedef struct {
+    nvrtcProgram program;
+    const Strings *options;
+    nvrtcResult result;
+} Compilation;
 
 typedef nvrtcResult (*GetSize)(nvrtcProgram program, size_t *size);
 typedef nvrtcResult (*GetBytes)(nvrtcProgram program, char *bytes);
@@ -51,6 +61,15 @@ static const char *const *items_of(const Strings *list)
     return (const char *const *)list->items;
 }
 
+static void *compile_program(void *argument)
+{
+    Compilation *compilation = argument;
+    const Strings *options = compilation->options;
+    compilation->result =
+        nvrtc.CompileProgram(compilation->program, options->count, items_of(options));
+    return NULL;
+}
+
 static nvrtcResult run(nvrtcProgram program, const NvrtcInput *input, Binary *binary,
                        Strings *lowered, Text *log)
 {
@@ -61,7 +80,9 @@ static nvrtcResult run(nvrtcProgram program, const NvrtcInput *input, Binary *bi
     if (result != NVRTC_SUCCESS)
         return result;
 
-    result = nvrtc.CompileProgram(program, input->options->count, items_of(input->options));
+    Compilation compilation = {program, input->options, NVRTC_ERROR_INTERNAL_ERROR};
+    os_call_with_stack(compile_program, &compilation, COMPILER_STACK_SIZE);
+    result = compilation.result;
     fetch_text(program, nvrtc.GetProgramLogSize, nvrtc.GetProgramLog, log);
     if (result == NVRTC_SUCCESS && input->wants_cubin)
         result = fetch(program, nvrtc.GetCUBINSize, nvrtc.GetCUBIN, &binary->cubin);

@@ -205,8 +205,23 @@ static void leave_to_nvrtc(Sources *sources, const char *name)
                                   !is_in_folders(sources, sources->search.toolkit_folders, name);
 }
 
-static void resolve_include(Sources *sources, const SourceFile *file, Token token, Rewrite *rewrite)
+/* Code that is linked must keep its extern "C" wrapper, which the toolkit's headers cannot stand.
+ */
+static const SourceFile *include_as_cpp(Sources *sources, const char *name)
 {
+    Strings texts = {0};
+    const char *text = strings_format(&texts, "extern \"C++\" {\n#include <%s>\n}", name);
+    sources->failed |= texts.failed;
+    SourceFile *file = known_file(sources, name, true);
+    if (!file && (file = add_file(sources, name, text, strlen(text))))
+        file->is_ours = true;
+    strings_free(&texts);
+    return file;
+}
+
+static void resolve_include(Sources *sources, const SourceFile *file, int index, Rewrite *rewrite)
+{
+    Token token = file->scan.directives.items[index];
     const char *spelling = file->scan.text.data + token.start;
     char *name = heap_copy_text(spelling + 1, token.length - 2);
     if (!name) {
@@ -216,6 +231,9 @@ static void resolve_include(Sources *sources, const SourceFile *file, Token toke
     for (char *backslash = strchr(name, '\\'); backslash; backslash = strchr(backslash, '\\'))
         *backslash = '/';
     const SourceFile *header = find_header(sources, file, name, *spelling == '"');
+    if (!header && !file->is_ours && sources->search.options->relocatable &&
+        token_is(&file->scan.directives, index - 1, "include"))
+        header = include_as_cpp(sources, name);
     if (header)
         rewrite_replace(rewrite, token.start + 1, token.length - 2, header->alias);
     else
@@ -229,7 +247,7 @@ static void resolve_includes(Sources *sources, SourceFile *file)
     Rewrite rewrite = {.scan = &file->scan};
     for (int i = 0; i < tokens->count && !has_stopped(sources); i++) {
         if (tokens->items[i].kind == TOKEN_HEADER_NAME) {
-            resolve_include(sources, file, tokens->items[i], &rewrite);
+            resolve_include(sources, file, i, &rewrite);
         } else if (tokens->items[i].kind == TOKEN_DIRECTIVE) {
             sources->has_computed_include |=
                 token_is(tokens, i + 1, "include_next") ||

@@ -19,7 +19,8 @@
 #include "cuda/heap.h"
 
 enum {
-    NS_PER_SECOND = 1000000000
+    NS_PER_SECOND = 1000000000,
+    USUAL_STACK_SIZE = 8 << 20,
 };
 
 void *os_library_open(const char *path)
@@ -256,18 +257,43 @@ void os_folder_list(const char *path, void (*visit)(const FileFacts *file, void 
     closedir(folder);
 }
 
-bool os_thread_start(void *(*run)(void *), void *argument)
+static bool start_without_signals(pthread_t *thread, const pthread_attr_t *attributes,
+                                  void *(*run)(void *), void *argument)
 {
     sigset_t all;
     sigset_t previous;
-    pthread_t thread;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
-    bool started = pthread_create(&thread, NULL, run, argument) == 0;
+    bool started = pthread_create(thread, attributes, run, argument) == 0;
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return started;
+}
+
+bool os_thread_start(void *(*run)(void *), void *argument)
+{
+    pthread_t thread;
+    bool started = start_without_signals(&thread, NULL, run, argument);
     if (started)
         pthread_detach(thread);
     return started;
+}
+
+void os_call_with_stack(void *(*run)(void *), void *argument, size_t stack_size)
+{
+    pthread_t thread;
+    pthread_attr_t attributes;
+    bool started = false;
+    if (pthread_attr_init(&attributes) == 0) {
+        for (; !started && stack_size >= USUAL_STACK_SIZE; stack_size /= 2) {
+            started = pthread_attr_setstacksize(&attributes, stack_size) == 0 &&
+                      start_without_signals(&thread, &attributes, run, argument);
+        }
+        pthread_attr_destroy(&attributes);
+    }
+    if (started)
+        pthread_join(thread, NULL);
+    else
+        run(argument);
 }
 
 void os_lock(OsMonitor *monitor)

@@ -60,6 +60,9 @@ void os_folder_list(const char *path, void (*visit)(const FileFacts *file, void 
 /* A detached thread that receives no signals. */
 bool os_thread_start(void *(*run)(void *), void *argument);
 
+/* Calls a function with a stack of this size, or else the largest that can be had, and waits. */
+void os_call_with_stack(void *(*run)(void *), void *argument, size_t stack_size);
+
 /* A lock, with a condition to wait on while holding it. */
 typedef struct {
     pthread_mutex_t mutex;

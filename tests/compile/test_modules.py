@@ -99,6 +99,11 @@ def test_pickles_are_versioned():
         pickle.loads(first % 2)
 
 
+def test_relocatable_code_keeps_plain_names_beside_toolkit_headers():
+    source = "#include <cuda_fp16.h>\n__device__ float widen(__half h) { return h; }"
+    assert b" widen(" in compile(source, options=["-rdc=true"], target="ptx")
+
+
 @needs_linker
 def test_linking_sources_and_compiled_code(tmp_path):
     other = "__device__ int thrice(int x) { return 3 * x; }"

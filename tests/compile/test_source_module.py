@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import simulator
+from processes import run_script
 
 import pycudac.driver as drv
 from kernels import SEVEN, declaration, kernel, run
@@ -212,6 +213,17 @@ def test_compiles_and_cache_hits_are_logged(caplog, tmp_path):
             SourceModule(SEVEN, cache_dir=tmp_path)
     messages = [message for message in caplog.messages if " for sm_" in message]
     assert [message.split()[0] for message in messages] == ["compiled", "cache"]
+
+
+def test_a_long_expression_does_not_overflow_a_threads_stack():
+    script = """
+        import threading
+        from pycudac.compiler import compile
+        source = "__global__ void k(int *o) { *o = %s *o; }" % ("- " * 20001)
+        threading.stack_size(1 << 18)
+        threading.Thread(target=lambda: print(compile(source, arch="sm_80", target="ptx"))).start()
+    """
+    assert "neg.s32" in run_script(script, env={"PYCUDAC_DISABLE_CACHE": 1}).stdout
 
 
 def test_subclasses():
