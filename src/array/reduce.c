@@ -95,33 +95,50 @@ static void write_accumulator(Text *source, const Variant *variant, DType elemen
     }
 }
 
+static void write_map_type(Text *source, const Job *job)
+{
+    if (!job->variant.subset_rank) {
+        text_append(source, "Map");
+        return;
+    }
+    text_format(source, "SubsetMap<Map, %d", job->variant.subset_rank);
+    for (int k = 0; k < job->expression->input_count; k++)
+        text_format(source, ", %s", device_type(job->expression->input_dtypes[k]));
+    text_append(source, ">");
+}
+
 static void write_kernel(Text *source, const void *details)
 {
     const Job *job = details;
     const Variant *variant = &job->variant;
+    const Expression *expression = job->expression;
     text_format(source, "#include \"accumulators.cuh\"\n#include \"%s.cuh\"\n",
                 variant->subset_rank ? "subset" : "reduce");
-    generate_map(source, job->expression);
-    if (variant->subset_rank)
-        text_format(source, "using Source = SubsetMap<Map, %s, %d>;\n",
-                    device_type(variant->subset_dtype), variant->subset_rank);
-    else
-        text_append(source, "using Source = Map;\n");
-    text_append(source, "using Accumulator = ");
-    write_accumulator(source, variant, job->expression->output_dtypes[0]);
+    generate_map(source, expression);
+    text_append(source, "using Source = ");
+    write_map_type(source, job);
+    text_append(source, ";\nusing Accumulator = ");
+    write_accumulator(source, variant, expression->output_dtypes[0]);
     text_format(source,
                 ";\n"
-                "constexpr int operands = Source::Inputs::count + 1;\n"
+                "enum { operands = %d };\n"
                 "extern \"C\" __global__ void __launch_bounds__(block_threads, 4)\n"
                 "pycudac_reduce(Source map, Addresses<operands> addresses,\n"
                 "               Layout<uint64, %d, operands> kept,\n"
                 "               Layout<uint64, %d, operands> reduced, ReducePlan plan)\n"
                 "{\n"
-                "    using Tile = Tiling<%d, %d, %d, %d, %uu>;\n"
-                "    reduce<Tile, %s>(Accumulator(), map, addresses, kept, reduced, plan);\n"
-                "}\n",
-                variant->kept_rank, variant->reduced_rank, variant->lanes, variant->across,
-                variant->rows, variant->steps, variant->repeated, device_type(variant->result));
+                "    reduce<Tiling<%d, %d, %d, %d>, %s, %s",
+                job->input_count + 1, variant->kept_rank, variant->reduced_rank, variant->lanes,
+                variant->across, variant->rows, variant->steps,
+                device_type(expression->output_dtypes[0]), device_type(variant->result));
+    for (int k = 0; k < job->input_count; k++) {
+        DType dtype = variant->subset_rank ? variant->subset_dtype : expression->input_dtypes[k];
+        bool repeats = variant->lanes == 1 || variant->repeated >> k & 1;
+        text_format(source, ", Operand<%d, %s, ACCESS_%s, %d, %d>", k, device_type(dtype),
+                    repeats ? "BROADCAST" : "VECTOR", variant->lanes,
+                    variant->rows * variant->steps);
+    }
+    text_append(source, ">(Accumulator(), map, addresses, kept, reduced, plan);\n}\n");
 }
 
 static const KernelFamily family = {"pycudac_reduce", write_kernel};

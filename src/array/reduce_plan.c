@@ -74,6 +74,7 @@ void reduce_tile(Axes *kept, Axes *reduced, const Py_ssize_t *item_sizes, int le
 
     /* Enough loads in flight to fill the memory system, and few enough to compile quickly. */
     int loads = lanes * item_sizes[lead] < VECTOR_BYTES && lanes <= 2 ? 8 : 4;
+    loads = lanes == VECTOR_BYTES ? 2 : loads;
     tiling->steps = Py_MAX(loads / Py_MAX(input_count, 1), 1);
     if (!across && plan->steps < SHORT_ROW_STEPS && plan->rows > BLOCK_THREADS && !plan->tail &&
         input_count <= 2) {
@@ -92,11 +93,13 @@ static int team_along(const Tiling *tiling, const ReducePlan *plan, int64_t bloc
             bits++;
         return bits;
     }
-    /* A warp needs no barrier, so a team grows beyond one only to give the GPU enough blocks. */
+    /* A warp needs no barrier, so a team grows beyond one only while each member keeps a few
+     * batches, or to give the GPU enough blocks. */
     while (bits < WARP_BITS && (int64_t)tiling->steps << bits < plan->steps)
         bits++;
     while (bits < BLOCK_BITS && (int64_t)1 << bits < plan->steps &&
-           plan->rows >> (BLOCK_BITS - bits) < blocks)
+           (plan->steps >> (bits + 1) >= (int64_t)BATCHES_PER_BLOCK * tiling->steps ||
+            plan->rows >> (BLOCK_BITS - bits) < blocks))
         bits++;
     return bits;
 }
@@ -130,11 +133,13 @@ int reduce_divide(Work *work, const Tiling *tiling, size_t state_size, ReducePla
     if (shape_of_blocks(tiles, shape) < 0)
         return -1;
 
-    /* All blocks run at once, so each gets an equal share and none is left for a second wave. */
+    /* All blocks run at once, so none is left for a second wave. Each gets whole batches, since
+     * the steps that are left over wait for memory one by one. */
     int64_t batches = (plan->steps >> plan->team_bits) / tiling->steps;
-    int64_t sharers = Py_MIN(blocks / tiles, batches / BATCHES_PER_BLOCK);
-    if (sharers < 2 || tiling->rows > 1)
+    if (tiles > blocks / 2 || batches < (int64_t)2 * BATCHES_PER_BLOCK || tiling->rows > 1)
         return 0;
+    int64_t sharers = batches / Py_MAX(divide_up(batches, blocks / tiles), BATCHES_PER_BLOCK);
+    sharers = Py_MAX(sharers, 2);
     shape->grid[1] = (unsigned)sharers;
     int64_t states = tiles * sharers * teams * (tiling->across ? tiling->lanes : 1);
     *scratch = allocation_from_pool(work, (size_t)states * state_size);

@@ -3,7 +3,7 @@
 
 #include "array/axes.h"
 
-/* The kernel's Tiling. */
+/* The kernel's Tiling, and a bit for each input whose lanes are all the same element. */
 typedef struct {
     int lanes;
     bool across;

@@ -64,12 +64,9 @@ __device__ void custom_scan(const T *input, T *output, int64 size, uint64 status
 
 // A user's expressions read the arrays themselves, so the reduction has no inputs to load.
 struct NoMap {
-    using Inputs = Types<>;
-    using Outputs = Types<bool>;
-
-    template <class In, class Out> __device__ void operator()(In &, Out &out, int lane, int64) const
+    __device__ void compute(int64, bool &value) const
     {
-        out.first.lanes[lane] = false;
+        value = false;
     }
 };
 
@@ -132,7 +129,7 @@ __device__ void custom_reduce(const T &neutral, const Map &map, const Grow &grow
     plan.team_bits = team_bits;
     plan.partials = reinterpret_cast<void *>(partials);
     plan.arrivals = reinterpret_cast<uint32 *>(arrivals);
-    reduce<Tiling<Lanes, false, 1, Lanes == 1 ? 8 : 4>, Bytes<T>>(
+    reduce<Tiling<Lanes, false, 1, Lanes == 1 ? 8 : 4>, bool, Bytes<T>>(
         CustomAccumulator<T, Map, Grow, Join>{&map, &grow, &join, Bytes<T>::of(neutral)}, NoMap{},
         Addresses<1>{{static_cast<char *>(result)}}, Layout<uint64, 1, 1>{},
         Layout<uint64, 1, 1>{{}, {{Lanes}}}, plan);

@@ -13,8 +13,8 @@
 //     Result finish(State, float64 divisor);
 #pragma once
 
+#include "access.cuh"
 #include "block.cuh"
-#include "layout.cuh"
 
 namespace pycudac
 {
@@ -30,49 +30,41 @@ struct ReducePlan {
     int tail; // elements after the last whole vector of a row
 };
 
-template <int VectorLanes, bool IsAcross, int RowCount, int StepCount, uint32 RepeatedInputs = 0>
-struct Tiling {
-    static constexpr int lanes = VectorLanes;
-    static constexpr bool across = IsAcross; // neighbours in memory belong to different results
-    static constexpr int rows = RowCount;    // of one thread
-    static constexpr int steps = StepCount;  // whose loads are in flight together
-    static constexpr uint32 repeated = RepeatedInputs; // a bit for each input with equal lanes
-    static constexpr int width = across ? lanes : 1;   // results in a row
-    static constexpr int results = rows * width;
+template <int VectorLanes, bool IsAcross, int RowCount, int StepCount> struct Tiling {
+    enum {
+        lanes = VectorLanes,
+        across = IsAcross,          // neighbours in memory belong to different results
+        rows = RowCount,            // of one thread
+        steps = StepCount,          // whose loads are in flight together
+        width = across ? lanes : 1, // results in a row
+        results = rows * width,
+    };
 };
 
-template <uint32 Repeated, int K = 0, class AnyBundle>
-__device__ void load_inputs(AnyBundle &in, char *const *starts, const int64 *offsets)
-{
-    if constexpr (AnyBundle::count > 0) {
-        if constexpr ((Repeated >> K & 1) != 0)
-            gather(in.first, starts[K] + offsets[K], 0);
-        else
-            load_vector(in.first, starts[K] + offsets[K]);
-        load_inputs<Repeated, K + 1>(in.rest, starts, offsets);
-    }
-}
-
 // Adds `Steps` steps to each of a thread's rows. Every load comes before the first use.
-template <class Tile, int Lanes, int Steps, class Accumulator, class Map, int Count>
+template <class Tile, int Lanes, int Steps, class Value, class... Inputs, class Accumulator,
+          class Map, int Count>
 __device__ void add_batch(Accumulator *accumulators, const Map &map, const Addresses<Count> *rows,
                           const int64 (*offsets)[Count], int64 lane_stride)
 {
-    Bundle<Lanes, typename Map::Inputs> in[Tile::rows * Steps];
+    [[maybe_unused]] Registers<Inputs...> in;
 #pragma unroll
     for (int k = 0; k < Tile::rows * Steps; k++)
-        load_inputs<Lanes == 1 ? ~0u : Tile::repeated>(in[k], rows[k / Steps].of,
-                                                       offsets[k % Steps]);
+        (load < Lanes == 1
+             ? ACCESS_BROADCAST
+             : Inputs::access >
+                   (in.Inputs::steps[k],
+                    rows[k / Steps].of[Inputs::number] + offsets[k % Steps][Inputs::number], 0),
+         ...);
 #pragma unroll
     for (int item = 0; item < Tile::rows * Steps * Lanes; item++) {
         const int k = item / Lanes;
         const int lane = item % Lanes;
         const int64 position =
             offsets[k % Steps][Count - 1] + (Tile::across ? 0 : lane * lane_stride);
-        Bundle<Lanes, typename Map::Outputs> out;
-        map(in[k], out, lane, position);
-        accumulators[k / Steps * Tile::width + lane % Tile::width].add(out.first.lanes[lane],
-                                                                       position);
+        Value value;
+        map.compute(position, value, in.Inputs::steps[k].lanes[lane]...);
+        accumulators[k / Steps * Tile::width + lane % Tile::width].add(value, position);
     }
 #pragma unroll
     for (int k = 0; k < Tile::results; k++)
@@ -129,9 +121,10 @@ __device__ inline bool arrive_last(uint32 *arrivals)
     return last;
 }
 
+// The Map computes a Value from the Inputs, which are Operands of access.cuh numbered from 0.
 // The last operand is the result in `addresses` and `kept`, and the position in `reduced`.
-template <class Tile, class Result, class Accumulator, class Map, int Count, class Kept,
-          class Reduced>
+template <class Tile, class Value, class Result, class... Inputs, class Accumulator, class Map,
+          int Count, class Kept, class Reduced>
 __device__ void reduce(const Accumulator &empty, const Map &map, const Addresses<Count> &addresses,
                        const Kept &kept, const Reduced &reduced, const ReducePlan &plan)
 {
@@ -164,14 +157,15 @@ __device__ void reduce(const Accumulator &empty, const Map &map, const Addresses
 #pragma unroll
             for (int k = 0; k < Tile::steps; k++)
                 reduced.find(step + k * jump, offsets[k]);
-            add_batch<Tile, Tile::lanes, Tile::steps>(accumulators, map, rows, offsets,
-                                                      plan.lane_stride);
+            add_batch<Tile, Tile::lanes, Tile::steps, Value, Inputs...>(accumulators, map, rows,
+                                                                        offsets, plan.lane_stride);
         }
     }
 #pragma unroll 1
     for (; step < plan.steps; step += jump) {
         reduced.find(step, offsets[0]);
-        add_batch<Tile, Tile::lanes, 1>(accumulators, map, rows, offsets, plan.lane_stride);
+        add_batch<Tile, Tile::lanes, 1, Value, Inputs...>(accumulators, map, rows, offsets,
+                                                          plan.lane_stride);
     }
     if constexpr (Tile::lanes > 1 && !Tile::across && Tile::rows == 1) {
         // Only a row of one axis has a tail. It falls to the thread whose next step it would be.
@@ -180,7 +174,7 @@ __device__ void reduce(const Accumulator &empty, const Map &map, const Addresses
 #pragma unroll
             for (int k = 0; k < Count; k++)
                 offsets[0][k] = (step * Tile::lanes + lane) * (reduced.strides[0][k] / Tile::lanes);
-            add_batch<Tile, 1, 1>(accumulators, map, rows, offsets, 0);
+            add_batch<Tile, 1, 1, Value, Inputs...>(accumulators, map, rows, offsets, 0);
         }
     }
 

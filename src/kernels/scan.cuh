@@ -26,11 +26,11 @@ struct ScanPlan {
 };
 
 // The total of a run of elements, from the last start of a row if it holds one.
-template <class Rule, bool ManyRows> struct Run {
+template <class Rule, bool ManyRows> struct Subtotal {
     typename Rule::Value value;
     bool restarted;
 
-    static __device__ Run combine(const Run &earlier, const Run &later)
+    static __device__ Subtotal combine(const Subtotal &earlier, const Subtotal &later)
     {
         if (later.restarted)
             return later;
@@ -38,10 +38,10 @@ template <class Rule, bool ManyRows> struct Run {
     }
 };
 
-template <class Rule> struct Run<Rule, false> {
+template <class Rule> struct Subtotal<Rule, false> {
     typename Rule::Value value;
 
-    static __device__ Run combine(const Run &earlier, const Run &later)
+    static __device__ Subtotal combine(const Subtotal &earlier, const Subtotal &later)
     {
         return {Rule::combine(earlier.value, later.value)};
     }
@@ -132,7 +132,7 @@ __device__ void look_back(uint64 *tree, uint32 tile, Total total, Total &prefix,
 template <class Rule, int Lanes, int Packs, bool ManyRows> struct ScanTile {
     using Value = typename Rule::Value;
     using Pack = Vector<Value, Lanes>;
-    using Total = Run<Rule, ManyRows>;
+    using Total = Subtotal<Rule, ManyRows>;
     static constexpr int size = block_threads * Packs * Lanes;
     static constexpr bool vectorised = (sizeof(Pack) & (sizeof(Pack) - 1)) == 0;
 

@@ -6,26 +6,24 @@
 namespace pycudac
 {
 
-template <class Inner, class Index, int Rank> struct SubsetMap {
-    using Inputs = Types<Index>;
-    using Outputs = typename Inner::Outputs;
-    static constexpr int count = Inner::Inputs::count;
+// `Second` is void when there is one input.
+template <class Inner, int Rank, class First, class Second = void> struct SubsetMap {
+    static constexpr int count = is_same<Second, void> ? 1 : 2;
 
     char *arrays[2];
     int64 size;
     Layout<uint64, Rank, count> layout;
 
-    template <int Lanes>
-    __device__ void operator()(const Bundle<Lanes, Inputs> &in, Bundle<Lanes, Outputs> &out,
-                               int lane, int64) const
+    template <class Value> __device__ void compute(int64, Value &value, int64 index) const
     {
         // The indices were checked, but another stream may have changed them since.
-        const int64 index = in.first.lanes[lane];
         int64 offsets[count];
         layout.find(smaller<uint64>(index < 0 ? index + size : index, size - 1), offsets);
-        Bundle<1, typename Inner::Inputs> elements;
-        load_inputs<~0u>(elements, arrays, offsets);
-        out.first.lanes[lane] = evaluate(Inner{}, elements).first.lanes[0];
+        const First first = *reinterpret_cast<First *>(arrays[0] + offsets[0]);
+        if constexpr (count == 1)
+            Inner{}.compute(0, value, first);
+        else
+            Inner{}.compute(0, value, first, *reinterpret_cast<Second *>(arrays[1] + offsets[1]));
     }
 };
 
