@@ -1,6 +1,7 @@
-"""What PyCUDA's generator classes share. Their kernels are src/kernels/curand_generator.cuh."""
+"""What PyCUDA's generator classes share. Their kernels are src/kernels/curand_draw.cuh."""
 
-from functools import cached_property
+import os
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,35 +17,26 @@ _BLOCK_THREADS = 128
 _MAX_RATE = 4e9
 _FLOATS = ("float32", "float64")
 
-# curand_kernel.h takes these two names from a header that is four fifths of its parsing time.
-_LIGHT_TYPE_TRAITS = """#pragma once
-namespace cuda { namespace std {
-template <bool, class = void> struct enable_if {};
-template <class T> struct enable_if<true, T> { using type = T; };
-template <class, class> struct is_same { static constexpr bool value = false; };
-template <class T> struct is_same<T, T> { static constexpr bool value = true; };
-} }
-"""
+_LIGHT_HEADERS = os.path.join(os.path.dirname(os.path.dirname(__file__)), "include", "for_curand")
 
 
-def _compile(definitions: dict[str, object]) -> SourceModule:
-    lines = [f"#define {name} {value}\n" for name, value in definitions.items()]
-    source = "".join(lines) + '#include "curand_generator.cuh"\n'
-    headers = _core._kernel_headers()
+def _compile(file: str, macros: dict[str, object]) -> SourceModule:
+    source = "".join(f"#define {name} {value}\n" for name, value in macros.items())
+    source += f'#include "{file}"\n'
+    build = partial(SourceModule, source, no_extern_c=True, _headers=_core._kernel_headers())
     try:
-        light = {**headers, "cuda/std/type_traits": _LIGHT_TYPE_TRAITS}
-        return SourceModule(source, no_extern_c=True, _headers=light)
-    except driver.CompileError:  # another cuRAND may take more from that header
-        return SourceModule(source, no_extern_c=True, _headers=headers)
+        return build(include_dirs=[_LIGHT_HEADERS])
+    except driver.CompileError:  # another cuRAND may need more than they have
+        return build()
 
 
-def _dtype_name(data: GPUArray, what: str, allowed: tuple[str, ...]) -> str:
+def _check_dtype(data: GPUArray, what: str, allowed: tuple[str, ...]) -> None:
     if not isinstance(data, GPUArray):
         raise TypeError(f"data must be a GPUArray, not {type(data).__name__}")
-    name = data.dtype.name
-    if name not in allowed:
-        raise NotImplementedError(f"{what} values can be {', '.join(allowed)}, but not {name}")
-    return name
+    if data.dtype not in allowed:
+        raise NotImplementedError(
+            f"{what} values can be {', '.join(allowed)}, but not {data.dtype}"
+        )
 
 
 class CurandGenerator:
@@ -56,34 +48,36 @@ class CurandGenerator:
 
     state_type: ClassVar[str]
     generator_bits: ClassVar[int] = 32
-    has_box_muller: ClassVar[bool]
-    _macros: ClassVar[dict[str, int]] = {}
+    _traits: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, block_count: int, generators_per_block: int) -> None:
         self.block_count = block_count
         self.generators_per_block = generators_per_block
         self._count = block_count * generators_per_block
-        self._definitions = {"STATE": self.state_type, "MAX_RATE": _MAX_RATE, **self._macros}
-        self.module = _compile(self._definitions)
+        macros = {"STATE": self.state_type, "BITS": self.generator_bits, "MAX_RATE": _MAX_RATE}
+        self.module = _compile("curand_draw.cuh", macros | dict.fromkeys(self._traits, 1))
+        self._draw = self.module.get_function("draw")
+        self._skip_kernels: dict[str, driver.Function] = {}
         self.state = driver.mem_alloc(self._count * self.module.get_global("state_sample")[1])
 
     def fill_uniform(self, data: GPUArray, stream: Any = None) -> None:
         """Fills a float array with values in (0, 1], or an integer array over its whole range."""
         wide = ("int64", "uint64") if self.generator_bits == 64 else ()
-        name = _dtype_name(data, "Uniform", (*_FLOATS, "int32", "uint32", *wide))
-        self._fill(f"uniform_u{name}" if name[0] == "i" else f"uniform_{name}", data, stream)
+        _check_dtype(data, "Uniform", (*_FLOATS, "int32", "uint32", *wide))
+        self._fill("uniform", data, stream)
 
     def fill_normal(self, data: GPUArray, stream: Any = None) -> None:
         """Fills a float array with normal values of mean 0 and standard deviation 1."""
-        self._fill(self._normal_kernel(data), data, stream)
+        _check_dtype(data, "Normal", _FLOATS)
+        self._fill("normal", data, stream)
 
     def fill_log_normal(
         self, data: GPUArray, mean: float, stddev: float, stream: Any = None
     ) -> None:
         """Fills a float array with values whose logarithm has this mean and deviation."""
-        kernel = "log_" + self._normal_kernel(data)
+        _check_dtype(data, "Log-normal", _FLOATS)
         mean, stddev = finite(mean, "mean", data.dtype), finite(stddev, "stddev", data.dtype)
-        self._fill(kernel, data, stream, mean, stddev)
+        self._fill("log-normal", data, stream, mean, stddev)
 
     def fill_poisson(
         self, data: GPUArray, lambda_value: float | None = None, stream: Any = None
@@ -93,13 +87,13 @@ class CurandGenerator:
         With no `lambda_value`, each element's rate is the value that it holds. An element whose
         rate is out of range becomes NaN, or 2**32 - 1 in a uint32 array.
         """
-        _dtype_name(data, "Poisson", ("uint32", *_FLOATS))
+        _check_dtype(data, "Poisson", ("uint32", *_FLOATS))
         rate = -1.0
         if lambda_value is not None:
             rate = float(lambda_value)
             if not 0 <= rate <= _MAX_RATE:
                 raise ValueError(f"lambda_value must be from 0 to {_MAX_RATE:g}, not {rate}")
-        self._fill("poisson", data, stream, rate, ord(data.dtype.char))
+        self._fill("poisson", data, stream, rate)
 
     def gen_uniform(self, shape: Shape, dtype: DTypeLike, stream: Any = None) -> GPUArray:
         """A new array, filled by `fill_uniform`."""
@@ -131,49 +125,48 @@ class CurandGenerator:
 
     def call_skip_ahead(self, i: int, stream: Any = None) -> None:
         """Makes every generator skip `i` values."""
-        self._skip("skip_ahead", i, stream)
+        self._skip("skipahead", i, stream)
 
     def call_skip_ahead_array(self, i: GPUArray, stream: Any = None) -> None:
         """Makes each generator skip as many values as its element of the integer array `i`."""
-        self._skip_each("skip_ahead", i, stream)
+        self._skip_each("skipahead", i, stream)
 
-    def _normal_kernel(self, data: GPUArray) -> str:
-        name = _dtype_name(data, "Normal", _FLOATS)
-        return f"normal_{name}" + ("_pairs" if self.has_box_muller and data.size % 2 == 0 else "")
-
-    def _launch(self, module: SourceModule, name: str, stream: Any, *arguments: object) -> None:
+    def _launch(self, kernel: driver.Function, stream: Any, *arguments: object) -> None:
         blocks = -(-self._count // _BLOCK_THREADS)
-        module.get_function(name)(
+        kernel(
             self.state, self._count, *arguments, block=_BLOCK_THREADS, grid=blocks, stream=stream
         )
 
-    def _prepare(self, *arguments: object) -> None:
-        self._launch(self.module, "prepare", None, *arguments)
+    def _prepare(self, start: GPUArray, scramble: GPUArray | None, offset: int) -> None:
+        kernel = self.module.get_function("prepare")
+        self._launch(kernel, None, start, 0 if scramble is None else scramble, offset)
         driver.Context.synchronize()  # the first draw may be on any stream
 
-    def _fill(self, kernel: str, data: GPUArray, stream: Any, *parameters: object) -> None:
+    def _fill(
+        self, distribution: str, data: GPUArray, stream: Any, mean: float = 0, stddev: float = 1
+    ) -> None:
         if not data.flags.writeable:
             raise ValueError("data is read-only")
-        if data.flags.forc:
-            self._launch(self.module, kernel, stream, data, data.size, *parameters)
-        else:
-            dense = data.copy(stream=stream)
-            self._fill(kernel, dense, stream, *parameters)
+        dense = data if data.flags.forc else data.copy(stream=stream)
+        letters = ord(data.dtype.char), ord(distribution[0])
+        self._launch(self._draw, stream, dense, dense.size, *letters, mean, stddev)
+        if dense is not data:
             data.set_async(dense, stream)
 
-    @cached_property
-    def _skip_module(self) -> SourceModule:
-        """Apart from the rest, because it is slow to compile and seldom used."""
-        return _compile({**self._definitions, "SKIPS": 1})
+    def _skip_kernel(self, function: str) -> driver.Function:
+        if function not in self._skip_kernels:
+            macros: dict[str, object] = {"STATE": self.state_type, "SKIP": function}
+            self._skip_kernels[function] = _compile("curand_skip.cuh", macros).get_function("skip")
+        return self._skip_kernels[function]
 
-    def _skip(self, kernel: str, count: int, stream: Any) -> None:
-        count = unsigned(count, "i", self._macros.get("SOBOL_BITS", 64))
-        self._launch(self._skip_module, kernel, stream, 0, count)
+    def _skip(self, function: str, count: int, stream: Any) -> None:
+        count = unsigned(count, "i", self.generator_bits if "SOBOL" in self._traits else 64)
+        self._launch(self._skip_kernel(function), stream, 0, count)
 
-    def _skip_each(self, kernel: str, counts: GPUArray, stream: Any) -> None:
+    def _skip_each(self, function: str, counts: GPUArray, stream: Any) -> None:
         if not isinstance(counts, GPUArray) or counts.dtype.kind not in "iu":
             raise TypeError("i must be a GPUArray of integers")
         if counts.size != self._count:
             raise ValueError(f"i has {counts.size} elements, for {self._count} generators")
         counts = counts.astype(np.uint64, order="C", stream=stream)
-        self._launch(self._skip_module, kernel, stream, counts, 0)
+        self._launch(self._skip_kernel(function), stream, counts, 0)

@@ -27,8 +27,6 @@ def seed_getter_unique(N: int) -> GPUArray:
 
 
 class _PseudorandomGenerator(CurandGenerator):
-    has_box_muller = True
-
     def __init__(
         self, seed_getter: Callable[[int], GPUArray] | None = None, offset: int = 0
     ) -> None:
@@ -39,15 +37,15 @@ class _PseudorandomGenerator(CurandGenerator):
         if not (isinstance(seeds, GPUArray) and seeds.dtype == np.int32 and seeds.size == count):
             raise TypeError(f"seed_getter({count}) must give a GPUArray of that many int32")
         super().__init__(multiprocessors, _GENERATORS_PER_MULTIPROCESSOR)
-        self._prepare(seeds.copy("C"), offset)
+        self._prepare(seeds.copy("C"), None, offset)
 
     def call_skip_ahead_sequence(self, i: int, stream: Any = None) -> None:
         """Makes every generator skip `i` sequences: of 2**67 values, or for MRG32k3a 2**127."""
-        self._skip("skip_ahead_sequence", i, stream)
+        self._skip("skipahead_sequence", i, stream)
 
     def call_skip_ahead_sequence_array(self, i: GPUArray, stream: Any = None) -> None:
         """Makes each generator skip as many sequences as its element of the integer array `i`."""
-        self._skip_each("skip_ahead_sequence", i, stream)
+        self._skip_each("skipahead_sequence", i, stream)
 
 
 class XORWOWRandomNumberGenerator(_PseudorandomGenerator):
@@ -66,12 +64,11 @@ class MRG32k3aRandomNumberGenerator(_PseudorandomGenerator):
     """
 
     state_type = "curandStateMRG32k3a"
-    _macros = {"SUBSEQUENCES": 1}
 
     def call_skip_ahead_subsequence(self, i: int, stream: Any = None) -> None:
         """Makes every generator skip `i` subsequences of 2**76 values."""
-        self._skip("skip_ahead_subsequence", i, stream)
+        self._skip("skipahead_subsequence", i, stream)
 
     def call_skip_ahead_subsequence_array(self, i: GPUArray, stream: Any = None) -> None:
         """Makes each generator skip as many subsequences as its element of the array `i`."""
-        self._skip_each("skip_ahead_subsequence", i, stream)
+        self._skip_each("skipahead_subsequence", i, stream)

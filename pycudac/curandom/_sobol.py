@@ -14,7 +14,7 @@ _GENERATORS_PER_BLOCK = 160
 
 
 class _SobolGenerator(CurandGenerator):
-    has_box_muller = False
+    _traits: ClassVar[tuple[str, ...]] = ("SOBOL",)
     _directions: ClassVar[direction_vector_set]
 
     def __init__(self, dir_vector: GPUArray | None = None, offset: int = 0) -> None:
@@ -44,10 +44,12 @@ class _SobolGenerator(CurandGenerator):
         offset = unsigned(offset, "offset", self.generator_bits)
         per_block = gcd(len(vectors), _GENERATORS_PER_BLOCK)
         super().__init__(len(vectors) // per_block, per_block)
-        self._prepare(vectors, 0 if scramble is None else scramble, offset)
+        self._prepare(vectors, scramble, offset)
 
 
 class _ScrambledSobolGenerator(_SobolGenerator):
+    _traits = ("SOBOL", "SCRAMBLED")
+
     def __init__(
         self,
         dir_vector: GPUArray | None = None,
@@ -77,7 +79,6 @@ class Sobol32RandomNumberGenerator(_SobolGenerator):
     """
 
     state_type = "curandStateSobol32"
-    _macros = {"SOBOL_BITS": 32}
     _directions = direction_vector_set.VECTOR_32
 
 
@@ -85,7 +86,6 @@ class Sobol64RandomNumberGenerator(_SobolGenerator):
     """Like `Sobol32RandomNumberGenerator`, with 2**64 points."""
 
     state_type = "curandStateSobol64"
-    _macros = {"SOBOL_BITS": 64}
     generator_bits = 64
     _directions = direction_vector_set.VECTOR_64
 
@@ -94,7 +94,6 @@ class ScrambledSobol32RandomNumberGenerator(_ScrambledSobolGenerator):
     """Like `Sobol32RandomNumberGenerator`, with a constant that scrambles each dimension."""
 
     state_type = "curandStateScrambledSobol32"
-    _macros = {"SOBOL_BITS": 32, "SCRAMBLED": 1}
     _directions = direction_vector_set.SCRAMBLED_VECTOR_32
 
 
@@ -102,6 +101,5 @@ class ScrambledSobol64RandomNumberGenerator(_ScrambledSobolGenerator):
     """Like `ScrambledSobol32RandomNumberGenerator`, with 2**64 points."""
 
     state_type = "curandStateScrambledSobol64"
-    _macros = {"SOBOL_BITS": 64, "SCRAMBLED": 1}
     generator_bits = 64
     _directions = direction_vector_set.SCRAMBLED_VECTOR_64

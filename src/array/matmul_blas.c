@@ -14,6 +14,9 @@ enum {
     /* In multiplications: about what our kernels do in the time that one call to cuBLAS takes. */
     WORTH_A_CALL = 1 << 22,
     LARGE_PRODUCT = 1 << 27,
+    /* cuBLAS gives each matrix of a batch a tile of its own: on 3 x 3 it takes 20 times as long. */
+    TINY_PRODUCT = 512,
+    MANY_MATRICES = 4096,
     FEW_CALLS = 8
 };
 
@@ -238,7 +241,8 @@ int blas_multiply(Work *work, const Product *product)
     int64_t per_call = choose_batch_axis(&batch);
     double effort =
         (double)(per_call * matrices->c.rows * matrices->c.columns) * (double)matrices->a.columns;
-    if (matrices->batch_size / per_call > FEW_CALLS && effort < WORTH_A_CALL)
+    if ((matrices->batch_size / per_call > FEW_CALLS && effort < WORTH_A_CALL) ||
+        (per_call > MANY_MATRICES && effort / (double)per_call <= TINY_PRODUCT))
         return 0;
 
     BlasHandle handle = find_handle(work->context);

@@ -6,6 +6,7 @@ enum {
     SMALLEST_TILED = 16,       /* rows and columns */
     TERMS_PER_LANE = 16,       /* below this, sharing a sum costs more than it saves */
     THREADS_TO_FILL = 1 << 18, /* not the device's own figure, so that every GPU sums alike */
+    TERMS_PER_BLOCK = 1 << 14,
     WARP_SIZE = 32,
     MAX_BLOCKS = 1 << 20
 };
@@ -23,12 +24,12 @@ static void write_kernel(Text *source, const void *details)
                 "#include \"matmul.cuh\"\n"
                 "using namespace pycudac;\n"
                 "extern \"C\" __global__ void __launch_bounds__(MATMUL_THREADS)\n"
-                "matmul(MatrixProduct product, Batch<%d> batch, int lanes)\n"
+                "matmul(MatrixProduct product, Batch<%d> batch, SumSharing sharing)\n"
                 "{\n"
                 "    matmul_%s<%s>(product, batch%s);\n"
                 "}\n",
                 variant->rank, variant->tiled ? "tiled" : "narrow", dtype_name(variant->dtype),
-                variant->tiled ? "" : ", lanes");
+                variant->tiled ? "" : ", sharing");
 }
 
 static const KernelFamily family = {.name = "matmul", .write = write_kernel};
@@ -43,6 +44,15 @@ static int choose_lanes(const MatrixProduct *matrices, int64_t size, int itemsiz
            (size < THREADS_TO_FILL / lanes || (along_rows && lanes < WARP_SIZE)))
         lanes *= 2;
     return lanes;
+}
+
+/* How many blocks share it. More than one only where choose_lanes has given a whole block. */
+static int64_t choose_splits(const MatrixProduct *matrices, int64_t size)
+{
+    _Static_assert(THREADS_TO_FILL / MATMUL_THREADS * 4 <= WORK_COUNTER_BYTES, "a counter each");
+    int64_t splits =
+        Py_MIN(THREADS_TO_FILL / MATMUL_THREADS / size, matrices->a.columns / TERMS_PER_BLOCK);
+    return Py_MAX(1, Py_MIN(splits, MATMUL_THREADS));
 }
 
 static int64_t parts(int64_t whole, int64_t part)
@@ -68,13 +78,28 @@ int kernels_multiply(Work *work, const Product *product)
         return -1;
 
     int64_t size = matrices.batch_size * c->rows * c->columns;
-    int lanes = choose_lanes(&matrices, size, itemsize);
-    int64_t blocks = variant.tiled ? matrices.batch_size * parts(c->rows, MATMUL_TILE) *
-                                         parts(c->columns, MATMUL_TILE)
-                                   : parts(size, MATMUL_THREADS / lanes);
-    LaunchShape shape = {.grid = {(unsigned)Py_MIN(blocks, MAX_BLOCKS), 1, 1},
+    SumSharing sharing = {.lanes = choose_lanes(&matrices, size, itemsize)};
+    int64_t squares = parts(c->rows, MATMUL_TILE) * parts(c->columns, MATMUL_TILE);
+    int64_t blocks =
+        variant.tiled ? matrices.batch_size * squares : parts(size, MATMUL_THREADS / sharing.lanes);
+    int64_t splits = variant.tiled ? 1 : choose_splits(&matrices, size);
+    Allocation *block_sums = NULL;
+    if (splits > 1) {
+        CUdeviceptr arrivals;
+        if (work_counters(work, &arrivals) < 0)
+            return -1;
+        block_sums = allocation_from_pool(work, (size_t)(size * splits * Py_MAX(itemsize, 4)));
+        if (!block_sums)
+            return -1;
+        sharing.block_sums = block_sums->address;
+        sharing.arrivals = arrivals;
+    }
+    LaunchShape shape = {.grid = {(unsigned)Py_MIN(blocks, MAX_BLOCKS), (unsigned)splits, 1},
                          .block = {MATMUL_THREADS, 1, 1}};
     PackedLayout batch;
     axes_pack(&product->batch, 0, true, &batch);
-    return work_launch(work, kernel, family.name, &shape, (void *[]){&matrices, &batch, &lanes});
+    int result =
+        work_launch(work, kernel, family.name, &shape, (void *[]){&matrices, &batch, &sharing});
+    Py_XDECREF(block_sums);
+    return result;
 }

@@ -12,8 +12,7 @@ typedef enum {
     INTEGERS_8,
     INTEGERS_16,
     INTEGERS_32,
-    INTEGERS_64,
-    WIDE_INTEGERS
+    INTEGERS_64
 } Distribution;
 
 static const struct {
@@ -27,8 +26,7 @@ static const struct {
     [INTEGERS_8] = {"narrow_integers<unsigned char>", 4},
     [INTEGERS_16] = {"narrow_integers<unsigned short>", 4},
     [INTEGERS_32] = {"narrow_integers<u32>", 4},
-    [INTEGERS_64] = {"narrow_integers<u64>", 4},
-    [WIDE_INTEGERS] = {"wide_integers", 2},
+    [INTEGERS_64] = {"wide_integers", 2},
 };
 
 enum {
@@ -44,16 +42,11 @@ static void write_kernel(Text *source, const void *function)
 
 static const KernelFamily family = {.name = "random_fill", .write = write_kernel};
 
-/* Ranges of up to 2^32 draw 32 bits whatever the dtype, so the dtype does not change the values. */
 static Distribution choose_integers(DType dtype, RandomFill *fill)
 {
-    const unsigned long long narrow_range = 1ULL << 32;
     int size = dtype_size(dtype);
-    if (size == 8 && (fill->range == 0 || fill->range > narrow_range)) {
-        fill->surplus = fill->range ? -fill->range % fill->range : 0;
-        return WIDE_INTEGERS;
-    }
-    fill->surplus = fill->range ? narrow_range % fill->range : 0;
+    if (fill->range)
+        fill->surplus = (size == 8 ? -fill->range : 1ULL << 32) % fill->range;
     return size == 1 ? INTEGERS_8 : size == 2 ? INTEGERS_16 : size == 4 ? INTEGERS_32 : INTEGERS_64;
 }
 

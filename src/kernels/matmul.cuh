@@ -3,6 +3,7 @@
 
 #include "layout.cuh"
 #include "matrix_product.h"
+#include "reduce.cuh"
 
 namespace pycudac
 {
@@ -102,32 +103,49 @@ __device__ void matmul_tiled(const MatrixProduct &product, const Batch<Rank> &ba
     }
 }
 
-// For a c with too few rows or columns to fill a tile. `lanes` threads, a power of two, share the
-// sum of each element.
-template <class T, int Rank>
-__device__ void matmul_narrow(const MatrixProduct &product, const Batch<Rank> &batch, int lanes)
+// The total of each `lanes` threads of a block, in the first of them.
+template <class S> __device__ S sum_lanes(S sum, int lanes)
 {
-    __shared__ Sum<T> partial[MATMUL_THREADS];
+    __shared__ S partial[MATMUL_THREADS];
+    for (int half = lanes / 2; half > 0; half /= 2) {
+        partial[threadIdx.x] = sum;
+        __syncthreads();
+        if (threadIdx.x % lanes < half)
+            sum = plus(sum, partial[threadIdx.x + half]);
+        __syncthreads();
+    }
+    return sum;
+}
+
+// For a c with too few rows or columns to fill a tile.
+template <class T, int Rank>
+__device__ void matmul_narrow(const MatrixProduct &product, const Batch<Rank> &batch,
+                              const SumSharing &sharing)
+{
     const Matrix &a = product.a, &b = product.b, &c = product.c;
+    int lanes = sharing.lanes, lane = threadIdx.x % lanes;
     int64 size = product.batch_size * c.rows * c.columns, per_block = MATMUL_THREADS / lanes;
-    int thread = threadIdx.x, lane = thread % lanes;
 
     for (int64 first = blockIdx.x * per_block; first < size; first += gridDim.x * per_block) {
-        int64 index = first + thread / lanes;
+        int64 index = first + threadIdx.x / lanes;
         int64 row = index / c.columns % c.rows, column = index % c.columns;
         int64 offsets[3];
         batch.find(index / c.columns / c.rows, offsets);
         Sum<T> sum = {};
-        for (int64 k = lane; index < size && k < a.columns; k += lanes) {
+        int64 terms = index < size ? a.columns : 0;
+#pragma unroll 4
+        for (int64 k = blockIdx.y * lanes + lane; k < terms; k += gridDim.y * lanes) {
             sum = multiply_add(cast<Sum<T>>(element<T>(a, offsets[0], row, k)),
                                cast<Sum<T>>(element<T>(b, offsets[1], k, column)), sum);
         }
-        for (int half = lanes / 2; half > 0; half /= 2) {
-            partial[thread] = sum;
-            __syncthreads();
-            if (lane < half)
-                sum = plus(sum, partial[thread + half]);
-            __syncthreads();
+        sum = sum_lanes(sum, lanes);
+        if (gridDim.y > 1) {
+            Sum<T> *block_sums = (Sum<T> *)sharing.block_sums + index * gridDim.y;
+            if (lane == 0)
+                block_sums[blockIdx.y] = sum;
+            if (!arrive_last((uint32 *)sharing.arrivals))
+                return;
+            sum = sum_lanes(lane < gridDim.y ? block_sums[lane] : Sum<T>{}, lanes);
         }
         if (index < size && lane == 0)
             element<T>(c, offsets[2], row, column) = cast<T>(sum);

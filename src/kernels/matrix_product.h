@@ -17,6 +17,15 @@ typedef struct {
     long long batch_size;
 } MatrixProduct;
 
+/* How the narrow kernel shares the sum of each element of c. */
+typedef struct {
+    long long lanes; /* threads of one block, a power of two */
+    /* With a whole block for each element, gridDim.y blocks may share it. Then these are the
+     * addresses of a sum for each block, and of a zeroed counter for each element. */
+    unsigned long long block_sums;
+    unsigned long long arrivals;
+} SumSharing;
+
 enum {
     MATMUL_THREADS = 256,
     MATMUL_TILE = 64 /* the side of the part of c that a block of the tiled kernel computes */

@@ -36,7 +36,7 @@ __device__ inline Bits scramble(Bits bits, u64 key)
 }
 
 /* A distribution turns 128 bits into a Group. */
-template <class T, int N> struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Group {
+template <class T, int N> struct alignas(sizeof(T) * N) Group {
     T value[N];
 };
 

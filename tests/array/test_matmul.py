@@ -43,6 +43,8 @@ def check(a_shape, b_shape, dtype="f4", a_view=lambda x: x, b_view=lambda x: x):
     [
         ((3,), (3,)),
         ((5000,), (5000,)),
+        ((2, 70_000), (70_000, 3)),
+        ((5000, 2, 2), (5000, 2, 2)),
         ((3,), (3, 4)),
         ((70, 300), (300,)),
         ((1, 1), (1, 1)),
@@ -120,6 +122,7 @@ def test_each_kind_of_dtype(dtype):
 
 def test_wide_integers_wrap():
     check((3, 100), (100, 2), "i8")
+    check((1 << 17,), (1 << 17,), "i8")
 
 
 @pytest.mark.sweep
@@ -128,6 +131,7 @@ def test_every_dtype(dtype):
     check((2, 130, 70), (2, 70, 67), dtype)
     check((130, 70), (67, 70), dtype, b_view=lambda x: x.T)
     check((3, 200), (200,), dtype)
+    check((2, 50_000), (50_000,), dtype)
 
 
 def test_promotion():

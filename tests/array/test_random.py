@@ -114,8 +114,8 @@ def test_integer_bounds():
     np.testing.assert_array_equal(whole_range, wide_words(Generator(9), 9))
 
 
-def test_integers_do_not_depend_on_the_dtype():
-    drawn = [Generator(10).integers(-99, 99, 33, t).get().tolist() for t in "bhiq"]
+def test_dtypes_of_up_to_32_bits_draw_alike():
+    drawn = [Generator(10).integers(-99, 99, 33, t).get().tolist() for t in "bhi"]
     assert drawn[1:] == drawn[:-1]
 
 
