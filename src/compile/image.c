@@ -48,6 +48,13 @@ typedef struct {
     Elf64_Ehdr header;
 } Elf;
 
+/* NVRTC emits hundreds of these libraries' constants, which would bury the user's variables. */
+static bool is_library_name(const char *name)
+{
+    return starts_with(name, "cuda::") || starts_with(name, "cooperative_groups::") ||
+           starts_with(name, "cub::") || starts_with(name, "std::");
+}
+
 Symbol *symbols_add(Symbols *symbols, const char *symbol, size_t length, bool is_kernel)
 {
     Symbol *items = list_grow(symbols->items, symbols->count, sizeof *items);
@@ -56,10 +63,11 @@ Symbol *symbols_add(Symbols *symbols, const char *symbol, size_t length, bool is
     Text name = {0};
     if (copy)
         demangle_name(copy, &name);
-    if (!copy || name.failed) {
+    bool failed = !copy || name.failed;
+    if (failed || (!is_kernel && is_library_name(name.data))) {
         heap_free(copy);
         text_free(&name);
-        symbols->failed = true;
+        symbols->failed |= failed;
         return NULL;
     }
     items[symbols->count] = (Symbol){copy, name.data, is_kernel, .parameter_count = -1};

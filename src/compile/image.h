@@ -37,7 +37,7 @@ void image_read(const char *image, size_t size, Symbols *symbols);
 /* Marks the variables that a kernel, or any function that it might call, names in the PTX. */
 void image_mark_used(const Text *ptx, const char *kernel, Symbols *symbols);
 
-/* NULL when out of memory. The pointer holds until the next symbol is added. */
+/* NULL when it is left out or memory runs out. The pointer holds until the next one is added. */
 Symbol *symbols_add(Symbols *symbols, const char *symbol, size_t length, bool is_kernel);
 void symbols_set_parameter(Symbols *symbols, Symbol *kernel, int index, uint32_t size);
 void symbols_free(Symbols *symbols);

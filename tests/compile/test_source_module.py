@@ -95,6 +95,14 @@ def test_unknown_names_list_what_there_is():
         module.get_function(3)
 
 
+def test_the_variables_of_libraries_are_not_listed():
+    module = SourceModule(
+        "#include <limits>\n__device__ int mine = std::numeric_limits<int>::digits;"
+    )
+    with pytest.raises(drv.LogicError, match="It has: mine.$"):
+        module.get_global("typo")
+
+
 def test_instantiated_templates_share_the_modules_variables():
     module = SourceModule(TEMPLATES)
     factor, _ = module.get_global("factor")
