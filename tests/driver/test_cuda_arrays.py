@@ -1,6 +1,8 @@
 """CUDA arrays, and the life of the texture and surface objects over them."""
 
 import gc
+import itertools
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -171,24 +173,40 @@ def test_free_waits_for_the_last_texture():
 
 
 @pytest.mark.simulator
-@pytest.mark.parametrize(
-    "call",
-    [
-        "cuArray3DCreate",
-        "cuMemcpy3DAsync",
-        "cuMemAllocPitch",
-        "cuTexObjectCreate",
-        "cuSurfObjectCreate",
-        "cuMemcpyPeerAsync",
-    ],
-)
-def test_a_failed_call_leaks_nothing(call):
+def test_each_driver_call_can_fail():
     workload()
-    before = settled_objects()
-    with simulator.failing_call(1, call, 1), pytest.raises(drv.LogicError, match=call):
+    before, failed = settled_objects(), set()
+    for n in itertools.count(1):
+        with simulator.failing_call(n) as failure:
+            try:
+                things = workload()
+            except drv.Error as error:
+                things = None
+                failed.add(str(error).split()[0])
+        del things
+        # A failed release is not retried, so that one object may stay.
+        if failure.call and any(word in failure.call for word in ("Destroy", "Free", "Ctx")):
+            before = settled_objects()
+        assert settled_objects() == before, failure.call
+        if not failure.call:
+            break
+    assert failed >= {"cuArray3DCreate", "cuMemcpy3DAsync", "cuTexObjectCreate", "cuMemAllocPitch"}
+
+
+def test_threads_share_and_free_arrays():
+    shared = drv.matrix_to_array(np.ones((4, 4), "f4"), "C")
+
+    def work(i):
         workload()
-    assert settled_objects() == before
-    workload()
+        if i == 24:
+            shared.free()
+        try:
+            return drv.TextureObject(shared) and download(shared, "f4").sum()
+        except drv.LogicError as error:
+            return str(error)
+
+    with ThreadPoolExecutor(16) as threads:
+        assert set(threads.map(work, range(48))) <= {16, "the Array has been freed"}
 
 
 @pytest.mark.simulator
