@@ -148,7 +148,7 @@ class TextureObject(_TextureHandle):
         if not 1 <= len(given) <= 3 or len(border_color) != 4:
             raise ValueError("address_mode takes 1 to 3 modes, and border_color 4 numbers")
         modes = [*map(checked_address_mode, given), *[_enums.address_mode.CLAMP] * (3 - len(given))]
-        if not normalized_coordinates and any(mode in REPEATING_MODES for mode in modes):
+        if not normalized_coordinates and set(modes).intersection(REPEATING_MODES):
             raise LogicError("the address modes WRAP and MIRROR need normalized_coordinates=True")
         flags = TRSF_NORMALIZED_COORDINATES if normalized_coordinates else 0
         flags |= 0 if normalized_values else TRSF_READ_AS_INTEGER
