@@ -4,11 +4,11 @@ import ctypes
 from ctypes import byref, c_size_t, c_void_p
 
 import pytest
-from pycudac.compiler import SourceModule
 
 import pycudac.autoinit  # noqa: F401
 import pycudac.driver as drv
 from pycudac import _backend
+from pycudac.compiler import SourceModule
 
 NON_BLOCKING, RELAXED, DISABLE_TIMING = 1, 2, 2
 

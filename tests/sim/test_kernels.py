@@ -4,10 +4,10 @@ import math
 from functools import cache
 
 import numpy as np
-from pycudac.compiler import SourceModule
 
 import pycudac.autoinit  # noqa: F401
 import pycudac.driver as drv
+from pycudac.compiler import SourceModule
 
 COOPERATION = """
 #define ALL 0xffffffffu
@@ -116,7 +116,7 @@ __global__ void directed(float *out, float one, float three, long long large) {
 __global__ void bits(unsigned *out, unsigned x) {
     out[0] = __brev(x), out[1] = __clz(x), out[2] = __popc(x), out[3] = __ffs(x);
     out[4] = __byte_perm(x, 0xAABBCCDD, 0x7103), out[5] = __funnelshift_r(x, 15, 4);
-    out[6] = __umulhi(x, x), out[7] = __clz(x - x);
+    out[6] = __umulhi(x, x), out[7] = __clz(x - x), out[8] = __dp4a((int)x, 0x01FF, 1);
 }
 
 __global__ void special(const double *in, double *out) {
@@ -264,8 +264,18 @@ def test_directed_rounding():
 
 def test_bit_functions():
     x = 0x12345678
-    out = run(ARITHMETIC, "bits", 8, "u4", x)
-    assert out.tolist() == [0x1E6A2C48, 3, 13, 4, 0xAA567812, 0xF1234567, x * x >> 32, 32]
+    out = run(ARITHMETIC, "bits", 9, "u4", x)
+    assert out.tolist() == [
+        0x1E6A2C48,
+        3,
+        13,
+        4,
+        0xAA567812,
+        0xF1234567,
+        x * x >> 32,
+        32,
+        2**32 - 33,
+    ]
 
 
 def test_functions_that_the_c_library_lacks():

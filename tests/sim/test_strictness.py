@@ -5,11 +5,11 @@ import threading
 import numpy as np
 import pytest
 import simulator
-from pycudac.compiler import SourceModule
 
 import pycudac.autoinit  # noqa: F401
 import pycudac.driver as drv
 from pycudac import gpuarray
+from pycudac.compiler import SourceModule
 
 pytestmark = pytest.mark.simulator
 
@@ -69,11 +69,15 @@ __global__ void await(volatile int *flag) { while (!*flag) {} }
 """
 
 
+def load_bugs():
+    return SourceModule(BUGS, no_extern_c=True, options=["-w"])
+
+
 @pytest.fixture
 def kernel():
     """Looks up kernels in a context of the test's own, which a fault may ruin."""
     context = drv.Device(0).make_context()
-    yield SourceModule(BUGS, no_extern_c=True).get_function
+    yield load_bugs().get_function
     context.pop()
     context.detach()
 
@@ -122,7 +126,7 @@ def test_kernels_run_after_a_fault_in_another_context(kernel):
         run(kernel("skip_barrier"), 40)
     context = drv.Device(0).make_context()
     try:
-        assert run(SourceModule(BUGS, no_extern_c=True).get_function("overrun_shared"), 0)[0] == 2
+        assert run(load_bugs().get_function("overrun_shared"), 0)[0] == 2
     finally:
         context.pop()
         context.detach()

@@ -18,6 +18,7 @@
 #define __HOST_DEFINES_H__
 #define __BUILTIN_TYPES_H__
 #define __DEVICE_TYPES_H__
+#define __DRIVER_TYPES_H__
 #define __DEVICE_LAUNCH_PARAMETERS_H__
 #define __CUDA_RUNTIME_H__
 #define __CUDA_RUNTIME_API_H__
@@ -57,6 +58,10 @@ typedef void __sim_built_by_clang;
 typedef __SIZE_TYPE__ size_t;
 typedef __PTRDIFF_TYPE__ ptrdiff_t;
 typedef long clock_t;
+typedef enum cudaError {
+    cudaSuccess
+} cudaError_t;
+typedef struct CUstream_st *cudaStream_t;
 
 #ifdef NDEBUG
 #define assert(...) ((void)0)
@@ -120,7 +125,8 @@ struct __sim_dynamic_shared {
 #ifdef __SIM_CLANG
 __attribute__((no_sanitize("kernel-address")))
 #endif
-constexpr bool __sim_tick()
+constexpr bool
+__sim_tick()
 {
     return __builtin_is_constant_evaluated() || --pycudac_sim_patience >= 0 ||
            (pycudac_sim_yield(), true);

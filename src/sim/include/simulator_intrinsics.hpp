@@ -159,6 +159,19 @@ inline unsigned __usad(unsigned x, unsigned y, unsigned z)
     return abs((long long)x - y) + z;
 }
 
+inline int __dp4a(int x, int y, int sum)
+{
+    for (int shift = 0; shift < 32; shift += 8)
+        sum += (signed char)(x >> shift) * (signed char)(y >> shift);
+    return sum;
+}
+inline unsigned __dp4a(unsigned x, unsigned y, unsigned sum)
+{
+    for (int shift = 0; shift < 32; shift += 8)
+        sum += (x >> shift & 255) * (y >> shift & 255);
+    return sum;
+}
+
 // Out of range saturates. NaN gives 0 from a float to 32 bits, and otherwise only the top bit.
 template <class Integer, class Float> inline Integer __sim_saturate(Float x)
 {
@@ -349,3 +362,24 @@ __SIM_STORE(__stwb)
 __SIM_STORE(__stcg)
 __SIM_STORE(__stcs)
 __SIM_STORE(__stwt)
+
+// Memory is all of one kind here. <cuda/std/...> needs these declared.
+#define __SIM_ADDRESS_SPACE(Space, space)                                                          \
+    inline unsigned __is##Space(const void *)                                                      \
+    {                                                                                              \
+        return pycudac_sim_refuse("__is" #Space), 0;                                               \
+    }                                                                                              \
+    inline size_t __cvta_generic_to_##space(const void *)                                          \
+    {                                                                                              \
+        return pycudac_sim_refuse("__cvta_generic_to_" #space), 0;                                 \
+    }                                                                                              \
+    inline void *__cvta_##space##_to_generic(size_t)                                               \
+    {                                                                                              \
+        return pycudac_sim_refuse("__cvta_" #space "_to_generic"), nullptr;                        \
+    }
+__SIM_ADDRESS_SPACE(Global, global)
+__SIM_ADDRESS_SPACE(Shared, shared)
+__SIM_ADDRESS_SPACE(Constant, constant)
+__SIM_ADDRESS_SPACE(Local, local)
+__SIM_ADDRESS_SPACE(GridConstant, grid_constant)
+__SIM_ADDRESS_SPACE(ClusterShared, cluster_shared)

@@ -188,6 +188,39 @@ __SIM_PREDICATE(isinf, __builtin_isinf)
 __SIM_PREDICATE(isfinite, __builtin_isfinite)
 __SIM_PREDICATE(signbit, __builtin_signbit)
 
+inline int __isnanf(float x)
+{
+    return isnan(x);
+}
+inline int __isinff(float x)
+{
+    return isinf(x);
+}
+inline int __finitef(float x)
+{
+    return isfinite(x);
+}
+inline int __signbitf(float x)
+{
+    return signbit(x);
+}
+inline int __isnan(double x)
+{
+    return isnan(x);
+}
+inline int __isinf(double x)
+{
+    return isinf(x);
+}
+inline int __finite(double x)
+{
+    return isfinite(x);
+}
+inline int __signbit(double x)
+{
+    return signbit(x);
+}
+
 inline int abs(int x)
 {
     return x < 0 ? -x : x;

@@ -31,9 +31,9 @@ enum cudaSurfaceBoundaryMode {
 #define __SIM_REFUSED_SHAPE(shape)                                                                 \
     __SIM_REFUSED_FETCH(tex##shape, "textures")                                                    \
     __SIM_REFUSED_FETCH(tex##shape##Lod, "textures")                                               \
-        __SIM_REFUSED_FETCH(tex##shape##Grad, "textures")                                          \
-            __SIM_REFUSED_FETCH(surf##shape##read, "surfaces")                                     \
-                __SIM_REFUSED_STORE(surf##shape##write)
+    __SIM_REFUSED_FETCH(tex##shape##Grad, "textures")                                              \
+    __SIM_REFUSED_FETCH(surf##shape##read, "surfaces")                                             \
+    __SIM_REFUSED_STORE(surf##shape##write)
 
 __SIM_REFUSED_FETCH(tex1Dfetch, "textures")
 __SIM_REFUSED_FETCH(tex2Dgather, "textures")
