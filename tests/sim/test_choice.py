@@ -1,5 +1,6 @@
 """PYCUDAC_DRIVER, the host's compiler and the simulator's cache."""
 
+import os
 import shutil
 
 import pytest
@@ -72,3 +73,14 @@ def test_a_damaged_cache_only_costs_a_build(tmp_path):
 def test_an_unusable_cache_only_costs_a_build(tmp_path):
     (tmp_path / "file").touch()
     assert simulate(KERNEL, PYCUDAC_SIM_CACHE_DIR=tmp_path / "file/cache").stdout == "5 4 "
+
+
+def test_the_cache_drops_its_oldest_entries_and_abandoned_builds(tmp_path):
+    old, abandoned, foreign = (tmp_path / n for n in ("0" * 32 + ".so", "pycudac-build-x", "notes"))
+    old.touch(), foreign.touch(), abandoned.mkdir()
+    os.truncate(old, 256 << 20)
+    for path in (old, abandoned, foreign):
+        os.utime(path, (0, 0))
+    simulate(KERNEL, PYCUDAC_SIM_CACHE_DIR=tmp_path)
+    assert not old.exists() and not abandoned.exists() and foreign.exists()
+    assert len(list(tmp_path.glob("*.so"))) == 1

@@ -4,6 +4,7 @@ import math
 from functools import cache
 
 import numpy as np
+import pytest
 
 import pycudac.autoinit  # noqa: F401
 import pycudac.driver as drv
@@ -299,3 +300,15 @@ def test_cooperative_groups():
 
 def test_the_toolkits_complex_numbers():
     assert run(LIBRARIES, "complexes", 2, "f4", 3.0).tolist() == [5, -8]
+
+
+@pytest.mark.parametrize("standard", ["c++11", "c++14", "c++20"])
+def test_language_standards(standard):
+    source = """
+    #include <cuda_fp16.h>
+    __global__ void k(float *out, int n) { while (n--) *out += __half2float(__half(1.5f)); }"""
+    out = np.zeros(1, "f4")
+    SourceModule(source, options=[f"-std={standard}", "-w"]).get_function("k")(
+        drv.InOut(out), 2, block=1
+    )
+    assert out[0] == 3

@@ -58,10 +58,12 @@ __device__ __noinline__ int dive(int n) {
     return n ? dive(n + 2) + frame[1] : 0;
 }
 __global__ void recurse(float *out, int n) { *out = dive(n); }
+__device__ int forgetful(int n) { if (n) return 1; }
+__global__ void no_return(float *out, int n) { *out = forgetful(n); }
 __global__ void call_null(float *out, int n) { ((void (*)())(size_t)n)(); }
 __global__ void cast(float *out, int n) { *out = (unsigned)(n * 1.5f); }
 
-__global__ void inline_ptx(float *out, int n) { asm volatile("mov.f32 %0, 0f3F800000;" : "=f"(*out)); }
+__global__ void inline_ptx(float *out, int n) { asm("mov.f32 %0, 0f3F800000;" : "=f"(*out)); }
 __global__ void fetch(float *out, int n) { *out = tex1Dfetch<float>(n, 0); }
 __global__ void locate(float *array, size_t *out) { *out = (size_t)array; }
 __global__ void store_vector(float *out, int n) { ((float2 *)(out + n))[1] = make_float2(1, 2); }
@@ -108,6 +110,7 @@ def run(function, n, size=64, **launch):
         ("divide", 0, {}, "divided an integer by zero"),
         ("check", 0, {}, "assert.*n > 0"),
         ("recurse", 1, {}, "overflowed its stack"),
+        ("no_return", 0, {}, "must return a value"),
         ("call_null", 0, {}, "illegal memory access"),
         ("inline_ptx", 0, {}, "inline PTX"),
         ("fetch", 0, {}, "textures"),

@@ -25,7 +25,7 @@ extern const EmbeddedFile simulator_files[];
     "-fno-use-cxa-atexit -fno-asynchronous-unwind-tables -fno-stack-protector -fno-math-errno "    \
     "-fno-builtin-printf -fno-builtin-malloc -fno-builtin-free "                                   \
     "-fno-strict-aliasing -fwrapv -fsigned-char -ffp-contract=off -fdata-sections "                \
-    "-fsanitize=kernel-address,alignment,float-cast-overflow -shared -nostdlib "                   \
+    "-fsanitize=kernel-address,alignment,float-cast-overflow,return -shared -nostdlib "            \
     "-Wl,--sort-section=alignment,--wrap=__ubsan_handle_float_cast_overflow "                      \
     "-Wl,--wrap=__asan_load1_noabort,--wrap=__asan_store1_noabort "                                \
     "-Wl,--wrap=__asan_load2_noabort,--wrap=__asan_store2_noabort "                                \
@@ -35,7 +35,7 @@ extern const EmbeddedFile simulator_files[];
     "-Wl,--wrap=__asan_loadN_noabort,--wrap=__asan_storeN_noabort "                                \
     "-Wl,--wrap=__asan_handle_no_return,--wrap=__ubsan_handle_type_mismatch_v1 "                   \
     "-Wl,--wrap=__asan_before_dynamic_init,--wrap=__asan_after_dynamic_init "                      \
-    "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset"
+    "-Wl,--wrap=__ubsan_handle_missing_return,--wrap=memcpy,--wrap=memmove,--wrap=memset"
 #define GCC_FLAGS                                                                                  \
     "-fpermissive -fno-plt -fno-gnu-unique --param=asan-instrumentation-with-call-threshold=0 "    \
     "--param=asan-stack=0 --param=asan-globals=0"

@@ -150,8 +150,8 @@ void cache_write(Hash key, Bytes bytes)
             rename(draft.text, entry_path(folder.text, key).text);
     }
     path_remove(scratch.text);
-    /* Trimming reads the whole folder, so only one write in 32 does it. */
-    if (checksum >> 64 & 31)
-        return;
-    trim(folder.text);
+    /* Trimming reads the whole folder, so only one write in 64 does it. */
+    static unsigned writes;
+    if (writes++ % 64 == 0)
+        trim(folder.text);
 }

@@ -16,8 +16,9 @@
     X(GetSupportedArchs)                                                                           \
     X(CreateProgram)                                                                               \
     X(DestroyProgram)                                                                              \
-    X(CompileProgram) X(AddNameExpression) X(GetLoweredName) X(GetProgramLogSize) X(GetProgramLog) \
-        X(GetCUBINSize) X(GetCUBIN) X(GetPTXSize) X(GetPTX)
+    X(CompileProgram)                                                                              \
+    X(AddNameExpression) X(GetLoweredName) X(GetProgramLogSize) X(GetProgramLog) X(GetCUBINSize)   \
+        X(GetCUBIN) X(GetPTXSize) X(GetPTX)
 
 #define DECLARE_MEMBER(name) __typeof__(nvrtc##name) *(name);
 static struct {

@@ -1,4 +1,4 @@
-/* What -fsanitize=alignment and -fsanitize=float-cast-overflow call when their checks fail. */
+/* What the compiler's checks for undefined behaviour call when they fail. */
 #include "sim/run/block.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the compiler and the linker choose these names */
@@ -34,6 +34,13 @@ EXPORTED void __wrap___ubsan_handle_type_mismatch_v1(const Misalignment *access,
                    "accessed a %s at %#zx, which is not a multiple of %d (%s, line %u)",
                    access->type->name, address, 1 << access->log_alignment, access->site.file,
                    access->site.line);
+}
+
+EXPORTED void __wrap___ubsan_handle_missing_return(const Site *function)
+{
+    GRID_FAULT(CUDA_ERROR_ILLEGAL_INSTRUCTION,
+               "reached the end of a function that must return a value (%s, line %u)",
+               function->file, function->line);
 }
 
 /* The GPU clamps such a value and a CPU need not, and nothing here can change what the cast gives.
