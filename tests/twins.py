@@ -76,4 +76,9 @@ def assert_close(result, expected, scale=1.0):
         return assert_same(result, expected)
     assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
     tolerance = 16 * float(np.finfo(expected.dtype).eps)
-    np.testing.assert_allclose(result.get(), expected, rtol=tolerance, atol=tolerance * scale)
+    margin = tolerance * scale
+    if expected.dtype.kind == "c":
+        # Part by part, since one may be infinite. Either may be off by a rounding of the other.
+        margin += tolerance * np.abs(expected[np.isfinite(expected)]).max(initial=0)
+    for part in (np.real, np.imag):
+        np.testing.assert_allclose(part(result.get()), part(expected), tolerance, margin)

@@ -149,12 +149,10 @@ template <class Input, class Type, bool Mean> struct Sum {
     {
         if constexpr (!Mean)
             return cast<Type>(total);
-        else if constexpr (is_complex<Type>)
-            return cast<Type>(State{total.re / divisor, total.im / divisor});
         else if constexpr (is_integer<Type>)
             return cast<Type>(Type(total) / divisor);
         else
-            return cast<Type>(total / divisor);
+            return cast<Type>(total / cast<State>(divisor));
     }
 };
 

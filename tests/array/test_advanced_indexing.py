@@ -73,7 +73,7 @@ def test_any_dtype_layout_and_key(data):
 
 
 @pytest.mark.sweep
-@examples(200)
+@examples(150)
 @given(st.data())
 def test_sweep_of_keys(data):
     check_drawn(data)

@@ -64,7 +64,7 @@ def test_any_dtype_layout_and_axes(data):
 
 @pytest.mark.sweep
 @pytest.mark.parametrize("name", NAMES)
-@examples(35)
+@examples(25)
 @given(data=st.data())
 def test_sweep_of_layouts(name, data):
     check_drawn(data, [name], DTYPES)

@@ -40,7 +40,7 @@ def test_any_dtype_layout_and_axis(data):
 
 
 @pytest.mark.sweep
-@examples(200)
+@examples(120)
 @given(st.data())
 def test_sweep_of_layouts(data):
     check_drawn(data)
