@@ -1,6 +1,5 @@
 """What PyCUDA's generator classes share. Their kernels are src/kernels/curand_draw.cuh."""
 
-import os
 from functools import partial
 from typing import Any, ClassVar
 
@@ -17,17 +16,15 @@ _BLOCK_THREADS = 128
 _MAX_RATE = 4e9
 _FLOATS = ("float32", "float64")
 
-_LIGHT_HEADERS = os.path.join(os.path.dirname(os.path.dirname(__file__)), "include", "for_curand")
-
 
 def _compile(file: str, macros: dict[str, object]) -> SourceModule:
     source = "".join(f"#define {name} {value}\n" for name, value in macros.items())
     source += f'#include "{file}"\n'
-    build = partial(SourceModule, source, no_extern_c=True, _headers=_core._kernel_headers())
+    build = partial(SourceModule, no_extern_c=True, _headers=_core._kernel_headers())
     try:
-        return build(include_dirs=[_LIGHT_HEADERS])
-    except driver.CompileError:  # another cuRAND may need more than they have
-        return build()
+        return build(source)
+    except driver.CompileError:  # another cuRAND may need more than curand_light.cuh gives
+        return build("#define WHOLE_CCCL\n" + source)
 
 
 def _check_dtype(data: GPUArray, what: str, allowed: tuple[str, ...]) -> None:

@@ -5,9 +5,7 @@
  * and so on. One kernel has every distribution, which compiles faster than a kernel for each. */
 #pragma once
 
-#include <curand_kernel.h>
-
-using Index = unsigned long long;
+#include "curand_light.cuh"
 
 /* The host reads the size of a state from this. */
 __device__ STATE state_sample;

@@ -2,9 +2,7 @@
  * seldom used. The includer defines STATE, and SKIP as one of cuRAND's skipahead functions. */
 #pragma once
 
-#include <curand_kernel.h>
-
-using Index = unsigned long long;
+#include "curand_light.cuh"
 
 /* Each generator skips counts[g] if there is such an array, and otherwise `all`. */
 extern "C" __global__ void skip(STATE *states, Index count, const Index *counts, Index all)
