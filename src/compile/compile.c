@@ -10,6 +10,7 @@
 /* Change this when the same request should give another result than before. */
 #define RECIPE "1"
 #define DEFAULT_STANDARD "--std=c++17"
+#define DEFAULT_DEVICE "--device-as-default-execution-space"
 #define PRIVATE_PREFIX "__pycudac_"
 
 enum {
@@ -238,6 +239,18 @@ static bool raise_standard(Job *job, const char *log)
     return false;
 }
 
+/* What is still unannotated once the host code is gone lies inside device code: a generic lambda,
+ * or a local class. */
+static bool default_to_device(Job *job, const char *log)
+{
+    Strings *command = &job->result->command;
+    if (!strstr(log, "A function without execution space") ||
+        strings_contain(command, DEFAULT_DEVICE))
+        return false;
+    strings_add(command, DEFAULT_DEVICE);
+    return true;
+}
+
 /* Changes one thing that the log objects to. False when the errors are the user's to mend. */
 static bool mend(Job *job, const char *log)
 {
@@ -252,7 +265,8 @@ static bool mend(Job *job, const char *log)
     host_code_notice(&job->host, log);
     if (change_int64(job, log) || repair_errors(&job->sources, log) ||
         host_code_remove(&job->host, &job->sources, &job->annotations, log) ||
-        raise_standard(job, log) || probes_withdraw(&job->probes, log))
+        raise_standard(job, log) || default_to_device(job, log) ||
+        probes_withdraw(&job->probes, log))
         return true;
     /* A stray or missing brace is easier to find in errors that do not point at our own. */
     if (job->wrapped && strstr(log, "\n  }\n  ^")) {

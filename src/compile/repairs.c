@@ -180,6 +180,24 @@ static bool unwrap_compound_literals(Scan *scan, const Tokens *tokens)
     return changed;
 }
 
+/* `[=] __device__ (int i)` takes an option under nvcc, and says nothing new in device code. */
+static bool strip_lambda_annotations(Scan *scan)
+{
+    static const char *const annotations[] = {"__host__", "__device__", NULL};
+    const Tokens *tokens = &scan->code;
+    bool changed = false;
+    for (int i = 0; i < tokens->count; i++) {
+        int end = i + 1;
+        while (token_is(tokens, i, "]") && token_is_one_of(tokens, end, annotations))
+            end++;
+        if (end > i + 1 && (token_is(tokens, end, "(") || token_is(tokens, end, "{"))) {
+            scan_blank(scan, i + 1, end - 1);
+            changed = true;
+        }
+    }
+    return changed;
+}
+
 bool repair_errors(Sources *sources, const char *log)
 {
     Repair repair = {0};
@@ -192,5 +210,7 @@ bool repair_errors(Sources *sources, const char *log)
         repair.changed |= unwrap_compound_literals(scan, &scan->code);
         repair.changed |= unwrap_compound_literals(scan, &scan->directives);
     }
+    for (int i = 0; i < sources->count && strstr(log, "annotation on lambda"); i++)
+        repair.changed |= strip_lambda_annotations(&sources->files[i]->scan);
     return repair.changed;
 }

@@ -89,6 +89,7 @@ static const char *const complaints[] = {
     "\"C\" linkage",
     "invalid redeclaration of type name \"int64_t\"",
     "expected an expression",
+    "annotation on lambda",
     "__nv_name_map",
     "namespace \"std\" has no member",
     "identifier \"main\" is undefined",

@@ -89,8 +89,10 @@ def test_what_nvcc_takes_beyond_standard_cpp():
         "class M { public: M(); static int count; __device__ static int f() { return 7; } };\n"
         "int M::count = 0; M::M() { count++; } __global__ void k(int *o) { *o = M::f(); }",
         "#include <complex>\n__global__ void k(int *o) { *o = std::complex<float>(7, 1).real(); }",
+        "__global__ void k(int *o) { struct Local { int f() { return 3; } };\n"
+        "auto add = [=] __device__ (auto a, auto b) { return a + b; }; *o = add(Local().f(), 4); }",
     ],
-    ids=["long", "literals", "variables", "using", "both-sides", "members", "complex"],
+    ids=["long", "literals", "variables", "using", "both-sides", "members", "complex", "lambda"],
 )
 def test_more_that_nvcc_takes(source):
     assert run(kernel(source)) == [7]
