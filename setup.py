@@ -14,7 +14,7 @@ from setuptools.command.sdist import sdist
 
 SOURCE = Path("src")
 SIMULATOR = SOURCE / "sim"
-FLAGS = ["-std=gnu11", "-O2", "-fvisibility=hidden", "-pthread", "-Wall", "-Wextra"]
+FLAGS = ["-std=gnu11", "-O2", "-fvisibility=hidden", "-fno-plt", "-pthread", "-Wall", "-Wextra"]
 
 
 def include_candidates() -> list[Path]:

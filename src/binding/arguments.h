@@ -25,6 +25,22 @@ static inline bool is_given(PyObject *value)
     return value && value != Py_None;
 }
 
+/* Reads a plain int below 2^30, the common case, with no call. */
+static inline bool read_small_count(PyObject *value, unsigned *number)
+{
+    if (!PyLong_CheckExact(value))
+        return false;
+#if PY_VERSION_HEX >= 0x030C0000
+    const PyLongObject *integer = (PyLongObject *)value;
+    Py_ssize_t small =
+        PyUnstable_Long_IsCompact(integer) ? PyUnstable_Long_CompactValue(integer) : -1;
+#else
+    Py_ssize_t small = Py_SIZE(value) == 1 ? (Py_ssize_t)((PyLongObject *)value)->ob_digit[0] : -1;
+#endif
+    *number = (unsigned)small;
+    return small >= 0 && small < 1 << 30;
+}
+
 /* A non-negative integer, Python's or NumPy's. `what` names it in an error. */
 int parse_size(PyObject *value, const char *what, size_t *size);
 /* Likewise for 32 bits. An absent value leaves `*number` as it is. */

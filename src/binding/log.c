@@ -6,6 +6,8 @@ enum {
     DEBUG_LEVEL = 10
 };
 
+static PyObject *modules;
+static Py_ssize_t modules_seen; /* how many there were when logging was last found missing */
 static PyObject *logging_name;
 static PyObject *debug_level;
 static PyObject *logger;
@@ -14,8 +16,12 @@ static PyObject *level_cache; /* the logger's own, which logging clears when a l
 /* We never import logging: until the program does, nobody can be listening. */
 static bool find_logger(void)
 {
-    if (!PyDict_GetItem(PyImport_GetModuleDict(), logging_name))
+    if (PyDict_GET_SIZE(modules) == modules_seen || PyErr_Occurred())
         return false;
+    if (!PyDict_GetItem(modules, logging_name)) {
+        modules_seen = PyDict_GET_SIZE(modules);
+        return false;
+    }
     logger = call_python("logging", "getLogger", "s", "pycudac");
     if (logger && optional_attribute(logger, "_cache", &level_cache) > 0 &&
         !PyDict_Check(level_cache))
@@ -26,9 +32,9 @@ static bool find_logger(void)
 
 bool log_enabled(void)
 {
-    if (!logger && (PyErr_Occurred() || !find_logger()))
+    if (!logger && !find_logger())
         return false;
-    PyObject *cached = level_cache ? PyDict_GetItem(level_cache, debug_level) : NULL;
+    PyObject *cached = level_cache ? PyDict_GetItemWithError(level_cache, debug_level) : NULL;
     if (cached)
         return cached == Py_True;
 
@@ -58,6 +64,7 @@ void log_debug(const char *format, ...)
 
 int log_setup(PyObject *Py_UNUSED(module))
 {
+    modules = Py_NewRef(PyImport_GetModuleDict());
     logging_name = PyUnicode_InternFromString("logging");
     debug_level = PyLong_FromLong(DEBUG_LEVEL);
     return logging_name && debug_level ? 0 : -1;

@@ -154,19 +154,15 @@ Allocation *allocation_part(PyTypeObject *type, Allocation *parent, size_t offse
     return window;
 }
 
-int allocation_check(const Allocation *memory)
+int allocation_refuse(const Allocation *memory)
 {
-    if (memory->freed || (memory->parent && memory->parent->freed)) {
-        PyErr_SetString(CudaLogicError, "this device memory has been freed: call free() only "
-                                        "after its last use, views included");
-        return -1;
-    }
-    if (memory->context->detached) {
-        PyErr_SetString(CudaLogicError, "this device memory went with its context, which has been "
-                                        "detached: copy results to the host before detach()");
-        return -1;
-    }
-    return 0;
+    PyErr_SetString(CudaLogicError,
+                    memory->context->detached
+                        ? "this device memory went with its context, which has been detached: "
+                          "copy results to the host before detach()"
+                        : "this device memory has been freed: call free() only after its last "
+                          "use, views included");
+    return -1;
 }
 
 /* Whoever gets the address may use it on any stream, so the block's last user must be done. */
@@ -255,7 +251,7 @@ static void return_to_owner(Allocation *memory)
     Py_DECREF(owner);
 }
 
-static void give_back(Allocation *memory)
+void allocation_give_back(Allocation *memory)
 {
     if (memory->block)
         return_to_pool(memory);
@@ -273,28 +269,14 @@ void allocation_free(Allocation *memory)
         return;
     memory->freed = true;
     if (memory->pins == 0)
-        give_back(memory);
-}
-
-void allocation_pin(Allocation *memory)
-{
-    allocation_root(memory)->pins++;
-    Py_INCREF(memory);
-}
-
-void allocation_unpin(Allocation *memory)
-{
-    Allocation *root = allocation_root(memory);
-    if (--root->pins == 0 && root->freed)
-        give_back(root);
-    Py_DECREF(memory);
+        allocation_give_back(memory);
 }
 
 void allocation_dealloc(Allocation *memory)
 {
     if (memory->weak_references)
         PyObject_ClearWeakRefs((PyObject *)memory);
-    give_back(memory);
+    allocation_give_back(memory);
     Py_XDECREF(memory->parent);
     Py_XDECREF(memory->context);
     object_free((PyObject *)memory);

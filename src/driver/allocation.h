@@ -59,8 +59,16 @@ static inline Allocation *allocation_root(Allocation *memory)
 /* What the free() method does. */
 void allocation_free(Allocation *memory);
 
+/* The cold parts of the functions below, which every launch runs. */
+int allocation_refuse(const Allocation *memory);
+void allocation_give_back(Allocation *memory);
+
 /* Raises if the memory is freed or its context is detached. */
-int allocation_check(const Allocation *memory);
+static inline int allocation_check(const Allocation *memory)
+{
+    bool freed = (memory->parent ? memory->parent : memory)->freed;
+    return freed || memory->context->detached ? allocation_refuse(memory) : 0;
+}
 
 /* Call before the address leaves our sight. With `ordered`, the receiver has been made to wait
  * for our stream, as DLPack does; otherwise this may wait for the block's previous user. */
@@ -71,8 +79,19 @@ int allocation_order(Allocation *memory, CUstream waiter);
 
 /* A reference that also puts off an explicit free(). Hold one while the GIL is released, and
  * while another library uses the memory. */
-void allocation_pin(Allocation *memory);
-void allocation_unpin(Allocation *memory);
+static inline void allocation_pin(Allocation *memory)
+{
+    allocation_root(memory)->pins++;
+    Py_INCREF(memory);
+}
+
+static inline void allocation_unpin(Allocation *memory)
+{
+    Allocation *root = allocation_root(memory);
+    if (--root->pins == 0 && root->freed)
+        allocation_give_back(root);
+    Py_DECREF(memory);
+}
 
 /* Runs a driver call that allocates, such as cuMemAllocPitch or cuArray3DCreate, with the GIL
  * released. When memory runs out it trims the pool and tries again, then raises with the sizes.

@@ -7,11 +7,12 @@ enum {
 }; /* how many recent allocations capture_reuse looks at */
 
 static _Thread_local Capture *active;
+static int open_captures; /* in any thread: cheaper to read than a thread-local */
 static uint64_t last_id;
 
 Capture *capture_on_this_thread(void)
 {
-    return active;
+    return open_captures ? active : NULL;
 }
 
 int capture_refuse(const char *what)
@@ -57,6 +58,7 @@ int capture_begin(Capture *capture, Context *context)
     queue->capture = capture;
     capture->queue = queue;
     active = capture;
+    open_captures++;
     return 0;
 }
 
@@ -65,6 +67,7 @@ int capture_end(Capture *capture, CUgraph *graph)
     Queue *queue = capture->queue;
     int result = CU_CALL(StreamEndCapture, queue->stream, graph);
     active = NULL;
+    open_captures--;
     capture->queue = NULL;
     queue->capture = NULL;
     queue->context->captures--;

@@ -1,5 +1,6 @@
 #include "driver/kernel_arguments.h"
 
+#include "binding/arguments.h"
 #include "binding/objects.h"
 #include "cuda/heap.h"
 #include "driver/handlers.h"
@@ -52,10 +53,16 @@ static int pack_memory(const Call *call, const Parameter *parameter, PyObject *o
     if (pointer_acquire(call->work, object, parameter->label, &pointer) < 0)
         return -1;
     slot->value.integer = pointer.address;
-    slot->memory = pointer.memory;
-    if (pointer.memory && check_reachable(pointer.memory, call->work, parameter->label) < 0)
-        return -1;
-    return check_pointee(pointer.element, parameter->pointee, parameter->label);
+    Allocation *memory = pointer.memory;
+    if (memory) {
+        int result = check_reachable(memory, call->work, parameter->label);
+        allocation_unpin(memory); /* the work has its own pin */
+        if (result < 0)
+            return -1;
+    }
+    ValueType pointee = parameter->pointee;
+    bool same = pointer.element.kind == pointee.kind && pointer.element.size == pointee.size;
+    return same ? 0 : check_pointee(pointer.element, pointee, parameter->label);
 }
 
 static int pack_pointer(Arguments *arguments, const Call *call, const Parameter *parameter,
@@ -63,7 +70,7 @@ static int pack_pointer(Arguments *arguments, const Call *call, const Parameter 
 {
     if (object == Py_None)
         return 0;
-    if (!PyObject_TypeCheck(object, ArgumentHandler_Type))
+    if (pointer_is_memory(object) || !PyObject_TypeCheck(object, ArgumentHandler_Type))
         return pack_memory(call, parameter, object, slot);
     PyObject *memory = run_handler(arguments, object, call->stream);
     int result = memory ? pack_memory(call, parameter, memory, slot) : -1;
@@ -140,10 +147,24 @@ static bool is_packed_value(PyObject *object, ValueKind kind)
                                     PyMemoryView_Check(object));
 }
 
+/* The commonest scalar by far, which needs no range check. */
+static bool pack_plain_int(PyObject *object, Slot *slot)
+{
+    unsigned number = 0;
+    if (Py_IS_TYPE(object, &PyIntArrType_Type))
+        number = (unsigned)PyArrayScalar_VAL(object, Int);
+    else if (!read_small_count(object, &number))
+        return false;
+    slot->value.integer = number;
+    return true;
+}
+
 static int pack_one(Arguments *arguments, const Call *call, const Parameter *parameter,
                     PyObject *object, Slot *slot)
 {
     ValueKind kind = parameter->type.kind;
+    if (kind == KIND_INT && parameter->type.size == sizeof(int) && pack_plain_int(object, slot))
+        return 0;
     if (is_packed_value(object, kind))
         return pack_bytes(parameter, object, slot);
     if (kind == KIND_POINTER || stands_for_pointer(parameter, object))
@@ -213,8 +234,6 @@ void arguments_release(Arguments *arguments)
 {
     for (Py_ssize_t i = 0; i < arguments->filled; i++) {
         Slot *slot = &arguments->slots[i];
-        if (slot->memory)
-            allocation_unpin(slot->memory);
         if (slot->large_value)
             heap_free(slot->large_value);
     }

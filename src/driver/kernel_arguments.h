@@ -13,8 +13,7 @@ typedef struct {
 
 typedef struct {
     ScalarValue value;
-    void *large_value;  /* on the heap, for a struct that `value` cannot hold */
-    Allocation *memory; /* pinned */
+    void *large_value; /* on the heap, for a struct that `value` cannot hold */
 } Slot;
 
 enum {

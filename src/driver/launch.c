@@ -120,10 +120,11 @@ PyObject *function_call(PyObject *self, PyObject *const *args, size_t nargsf, Py
     LaunchShape *shape = &launch.shape;
     if (parse_extents(given[BLOCK], "block", shape->block) < 0 ||
         parse_extents(given[GRID], "grid", shape->grid) < 0 ||
-        parse_extents(given[CLUSTER], "cluster", shape->cluster) < 0 ||
-        parse_unsigned(given[SHARED], "shared", &shape->shared) < 0 ||
-        parse_flag(given[COOPERATIVE], &shape->cooperative) < 0 ||
-        parse_flag(given[TIME_KERNEL], &launch.timed) < 0 || run(function, &launch) < 0)
+        (given[SHARED] && parse_unsigned(given[SHARED], "shared", &shape->shared) < 0) ||
+        (given[CLUSTER] && parse_extents(given[CLUSTER], "cluster", shape->cluster) < 0) ||
+        (given[COOPERATIVE] && parse_flag(given[COOPERATIVE], &shape->cooperative) < 0) ||
+        (given[TIME_KERNEL] && parse_flag(given[TIME_KERNEL], &launch.timed) < 0) ||
+        run(function, &launch) < 0)
         return NULL;
     return launch.timed ? PyFloat_FromDouble(launch.seconds) : Py_NewRef(Py_None);
 }
@@ -134,8 +135,8 @@ static int run_prepared(Function *function, PyObject *const *args, Py_ssize_t na
 {
     static Parameters parameters = {.function = "prepared_call",
                                     .names = {"shared_size", "cooperative", "cluster"}};
-    PyObject *given[3];
-    if (parse_arguments(&parameters, args + nargs, 0, kwnames, given) < 0)
+    PyObject *given[3] = {0};
+    if (kwnames && parse_arguments(&parameters, args + nargs, 0, kwnames, given) < 0)
         return -1;
     if (nargs < leading || !is_given(args[0]) || !is_given(args[1])) {
         PyErr_Format(PyExc_TypeError, "a prepared call starts with grid, block%s",
@@ -148,9 +149,9 @@ static int run_prepared(Function *function, PyObject *const *args, Py_ssize_t na
     LaunchShape *shape = &launch.shape;
     if (parse_extents(args[0], "grid", shape->grid) < 0 ||
         parse_extents(args[1], "block", shape->block) < 0 ||
-        parse_unsigned(given[0], "shared_size", &shape->shared) < 0 ||
-        parse_flag(given[1], &shape->cooperative) < 0 ||
-        parse_extents(given[2], "cluster", shape->cluster) < 0)
+        (given[0] && parse_unsigned(given[0], "shared_size", &shape->shared) < 0) ||
+        (given[1] && parse_flag(given[1], &shape->cooperative) < 0) ||
+        (given[2] && parse_extents(given[2], "cluster", shape->cluster) < 0))
         return -1;
     launch.call.parameters = function->prepared ? function->prepared : function->parameters;
     launch.expected = function->prepared ? function->prepared_count : function->parameter_count;

@@ -14,6 +14,8 @@ static int parse_items(PyObject *tuple, const char *what, unsigned extents[3])
         if (axis >= count)
             continue;
         PyObject *item = PyTuple_GET_ITEM(tuple, axis);
+        if (read_small_count(item, &extents[axis]))
+            continue;
         if (!PyIndex_Check(item)) {
             PyErr_Format(PyExc_TypeError, "%s must hold integers, not %R. Divide with //", what,
                          tuple);
@@ -35,7 +37,7 @@ int parse_extents(PyObject *value, const char *what, unsigned extents[3])
                      (PyArray_Check(value) && PyArray_NDIM((PyArrayObject *)value) == 0);
     if (is_number) {
         extents[1] = extents[2] = 1;
-        return parse_unsigned(value, what, &extents[0]);
+        return read_small_count(value, &extents[0]) ? 0 : parse_unsigned(value, what, &extents[0]);
     }
     PyObject *tuple = PySequence_Tuple(value);
     int result = tuple ? parse_items(tuple, what, extents) : -1;

@@ -27,7 +27,8 @@ Context *pointer_context(PyObject *object)
 
 bool pointer_is_memory(PyObject *object)
 {
-    return is_gpu_array(object) || PyObject_TypeCheck(object, Allocation_Type) ||
+    return Py_IS_TYPE(object, Allocation_Type) || is_gpu_array(object) ||
+           PyObject_TypeCheck(object, Allocation_Type) ||
            PyObject_TypeCheck(object, PointerHolder_Type);
 }
 

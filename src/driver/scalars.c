@@ -82,9 +82,7 @@ static int convert_integer(PyObject *object, ValueType type, const char *what, S
 {
     long long number = 0;
     int overflow = 0;
-    if (PyArray_IsScalar(object, Int)) {
-        number = PyArrayScalar_VAL(object, Int);
-    } else if (PyIndex_Check(object)) {
+    if (PyIndex_Check(object)) {
         number = PyLong_AsLongLongAndOverflow(object, &overflow);
         if (number == -1 && PyErr_Occurred())
             return -1;

@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 
 #include "cuda/os.h"
+#include "driver/bulk_copy.h"
 #include "driver/host_memory.h"
 #include "driver/wait.h"
 
@@ -26,7 +27,6 @@ static size_t tunable(const char *name, size_t fallback)
 }
 #define LARGEST_CHUNK tunable("T_LARGEST", 2 << 20)
 #define SMALLEST_CHUNK tunable("T_SMALLEST", 256 << 10)
-#define SMALLEST_STAGED tunable("T_STAGED", 2 << 20)
 #define BUFFER_SIZE ((size_t)2 << 20)
 
 /* What each context needs of its own. */
@@ -42,6 +42,7 @@ typedef struct {
     const Channels *channels;
     int lanes;
     size_t chunk_size;
+    size_t pages;
     size_t lead; /* shifts chunks onto the host's huge pages, so two lanes never fault on one */
     atomic_size_t next_chunk;
     atomic_int status;
@@ -128,7 +129,8 @@ static void upload(Job *job, int lane)
         if (chunk.size == 0 ||
             (turn >= BUFFERS && !succeeded(job, cu.EventSynchronize(sent[which]))))
             return;
-        memcpy(buffer_of(lane, which), job->transfer.host + chunk.offset, chunk.size);
+        bulk_copy(buffer_of(lane, which), job->transfer.host + chunk.offset, chunk.size,
+                  job->pages);
         if (succeeded(job, cu.MemcpyHtoDAsync(job->transfer.device + chunk.offset,
                                               buffer_of(lane, which), chunk.size, stream)))
             succeeded(job, cu.EventRecord(sent[which], stream));
@@ -154,7 +156,8 @@ static void download(Job *job, int lane)
         if (job->cancelled ||
             !succeeded(job, cu.EventSynchronize(job->channels->events[lane][which])))
             return;
-        memcpy(job->transfer.host + chunk.offset, buffer_of(lane, which), chunk.size);
+        bulk_copy(job->transfer.host + chunk.offset, buffer_of(lane, which), chunk.size,
+                  job->pages);
         chunk = next;
     }
 }
@@ -261,17 +264,24 @@ static int most_lanes(void)
 static void plan(Job *job)
 {
     size_t size = job->transfer.size;
+    job->pages = size >= tunable("T_BULK", 8 << 20) ? tunable("T_PAGES", 4) : 0;
     job->chunk_size = LARGEST_CHUNK;
     while (job->chunk_size > SMALLEST_CHUNK && size / job->chunk_size < 4 * (size_t)most_lanes())
         job->chunk_size /= 2;
     job->lead = (uintptr_t)job->transfer.host % job->chunk_size;
     job->lanes = (int)Py_MIN((size_t)most_lanes(), Py_MAX(size / job->chunk_size / 2, 1));
+    if (size < tunable("T_THREADED", 4 << 20))
+        job->lanes = 1;
 }
 
 bool staging_pays(const Transfer *transfer)
 {
     CUdeviceptr mapped = 0;
-    return transfer->size >= SMALLEST_STAGED && !host_memory_is_mapped(transfer->host, &mapped);
+    if (transfer->size < (256 << 10))
+        return false;
+    size_t least =
+        transfer->to_device ? tunable("T_STAGED", 4 << 20) : tunable("T_STAGED", 512 << 10);
+    return transfer->size >= least && !host_memory_is_mapped(transfer->host, &mapped);
 }
 
 static CUresult claim_lanes(void *Py_UNUSED(subject))

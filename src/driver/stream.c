@@ -16,6 +16,7 @@ typedef struct StreamBlock {
 } StreamBlock;
 
 static _Thread_local StreamBlock *innermost;
+static int open_blocks; /* in any thread: cheaper to read than a thread-local */
 
 static int check_initialised(const Stream *self)
 {
@@ -98,7 +99,7 @@ int stream_resolve(const StreamChoice *choice, Context *context, Queue **queue)
         return -1;
     }
     if (!choice->given) {
-        StreamBlock *block = innermost;
+        StreamBlock *block = open_blocks ? innermost : NULL;
         while (block && block->stream->context != context)
             block = block->outer;
         if (block)
@@ -159,6 +160,7 @@ static PyObject *enter_block(Stream *self, PyObject *Py_UNUSED(ignored))
         return PyErr_NoMemory();
     *block = (StreamBlock){(Stream *)Py_NewRef(self), innermost};
     innermost = block;
+    open_blocks++;
     return Py_NewRef(self);
 }
 
@@ -172,6 +174,7 @@ static PyObject *exit_block(Stream *self, PyObject *Py_UNUSED(args))
     if (!block)
         return PyErr_Format(CudaLogicError, "this thread is not in a `with` block of the stream");
     *link = block->outer;
+    open_blocks--;
     heap_free(block);
     Py_DECREF(self);
     Py_RETURN_NONE;

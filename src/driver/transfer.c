@@ -1,33 +1,82 @@
 #include "driver/transfer.h"
 
-#include "cuda/os.h"
 #include "driver/capture.h"
 #include "driver/host_memory.h"
 #include "driver/staging.h"
 
-/* The driver sends a smaller copy inside the command stream, without waiting for kernels. */
-static const size_t largest_inline_copy = 64 << 10;
+/* For a small copy, the driver is slower with pageable memory than with a page-locked buffer and a
+ * memcpy of ours. The smallest uploads are the exception: they travel in the command stream. */
+enum {
+    BOUNCE_SIZE = 256 << 10,
+    SMALLEST_BOUNCED_UPLOAD = 32 << 10,
+    LARGEST_BOUNCED_UPLOAD = 128 << 10,
+    COPIES_BEFORE_BOUNCE = 16, /* a few copies do not repay making the buffer */
+};
 
-static int submit(Work *work, const Transfer *transfer)
+typedef struct {
+    void *buffer;
+    unsigned copies;
+    bool busy;
+} Bounce;
+
+static ContextLocal bounce_local = {.size = sizeof(Bounce)};
+
+static CUresult submit(const Transfer *transfer, CUstream stream)
 {
-    PyThreadState *thread = PyEval_SaveThread();
-    CUresult status =
-        transfer->to_device
-            ? cu.MemcpyHtoDAsync(transfer->device, transfer->host, transfer->size, work->stream)
-            : cu.MemcpyDtoHAsync(transfer->host, transfer->device, transfer->size, work->stream);
-    PyEval_RestoreThread(thread);
-    return cuda_check(status, transfer->to_device ? "cuMemcpyHtoDAsync" : "cuMemcpyDtoHAsync");
+    return transfer->to_device
+               ? cu.MemcpyHtoDAsync(transfer->device, transfer->host, transfer->size, stream)
+               : cu.MemcpyDtoHAsync(transfer->host, transfer->device, transfer->size, stream);
 }
 
-static int copy_on_default_stream(const Transfer *transfer)
+/* Not interruptible, since the caller may drop the host buffer as soon as we return. */
+static CUresult copy_directly(const Transfer *transfer, CUstream stream)
 {
-    PyThreadState *thread = PyEval_SaveThread();
-    CUresult status = transfer->to_device
-                          ? cu.MemcpyHtoD(transfer->device, transfer->host, transfer->size)
-                          : cu.MemcpyDtoH(transfer->host, transfer->device, transfer->size);
-    os_flush_stdout();
-    PyEval_RestoreThread(thread);
-    return cuda_check(status, transfer->to_device ? "cuMemcpyHtoD" : "cuMemcpyDtoH");
+    if (stream) {
+        CUresult status = submit(transfer, stream);
+        return status == CUDA_SUCCESS ? cu.StreamSynchronize(stream) : status;
+    }
+    return transfer->to_device ? cu.MemcpyHtoD(transfer->device, transfer->host, transfer->size)
+                               : cu.MemcpyDtoH(transfer->host, transfer->device, transfer->size);
+}
+
+static CUresult copy_through(void *buffer, const Transfer *transfer, CUstream stream)
+{
+    Transfer locked = *transfer;
+    locked.host = buffer;
+    if (transfer->to_device)
+        memcpy(buffer, transfer->host, transfer->size);
+    CUresult status = copy_directly(&locked, stream);
+    if (!transfer->to_device && status == CUDA_SUCCESS)
+        memcpy(transfer->host, buffer, transfer->size);
+    return status;
+}
+
+static bool bounce_pays(const Transfer *transfer)
+{
+    size_t size = transfer->size;
+    if (size > (transfer->to_device ? LARGEST_BOUNCED_UPLOAD : BOUNCE_SIZE))
+        return false;
+    if (size < SMALLEST_BOUNCED_UPLOAD)
+        return !transfer->to_device;
+    CUdeviceptr mapped = 0;
+    return !host_memory_is_mapped(transfer->host, &mapped);
+}
+
+/* Gives NULL when the copy is to do without. */
+static Bounce *claim_bounce(Context *context)
+{
+    Bounce *bounce = context_local(context, &bounce_local);
+    if (!bounce) {
+        PyErr_Clear();
+        return NULL;
+    }
+    if (!bounce->buffer && ++bounce->copies == COPIES_BEFORE_BOUNCE &&
+        cu.MemHostAlloc(&bounce->buffer, BOUNCE_SIZE, 0) != CUDA_SUCCESS)
+        bounce->buffer = NULL;
+    if (!bounce->buffer || bounce->busy)
+        return NULL;
+    bounce->busy = true;
+    return bounce;
 }
 
 static int copy_and_wait(Work *work, const Transfer *transfer)
@@ -39,18 +88,17 @@ static int copy_and_wait(Work *work, const Transfer *transfer)
     int staged = staging_pays(transfer) ? staging_copy(work, transfer) : 1;
     if (staged <= 0)
         return staged;
-    bool blocks = !transfer->to_device || transfer->size > largest_inline_copy || work->stream;
-    if (blocks && work_wait_for_kernels(work) < 0)
+    if (work_wait_for_kernels(work) < 0)
         return -1;
-    if (!work->stream)
-        return copy_on_default_stream(transfer);
-    if (submit(work, transfer) < 0)
-        return -1;
-    /* Not interruptible: the caller may drop the host buffer as soon as we return. */
+
+    Bounce *bounce = bounce_pays(transfer) ? claim_bounce(work->context) : NULL;
     PyThreadState *thread = PyEval_SaveThread();
-    CUresult status = cu.StreamSynchronize(work->stream);
+    CUresult status = bounce ? copy_through(bounce->buffer, transfer, work->stream)
+                             : copy_directly(transfer, work->stream);
     PyEval_RestoreThread(thread);
-    return cuda_check(status, "cuStreamSynchronize");
+    if (bounce)
+        bounce->busy = false;
+    return cuda_check(status, transfer->to_device ? "cuMemcpyHtoD" : "cuMemcpyDtoH");
 }
 
 static int copy_async(Work *work, const Transfer *transfer, PyObject *owner)
@@ -67,7 +115,12 @@ static int copy_async(Work *work, const Transfer *transfer, PyObject *owner)
         if (staged <= 0)
             return staged;
     }
-    return submit(work, transfer) < 0 ? -1 : work_keep(work, owner);
+    PyThreadState *thread = PyEval_SaveThread();
+    CUresult status = submit(transfer, work->stream);
+    PyEval_RestoreThread(thread);
+    if (cuda_check(status, transfer->to_device ? "cuMemcpyHtoDAsync" : "cuMemcpyDtoHAsync") < 0)
+        return -1;
+    return work_keep(work, owner);
 }
 
 int transfer_to_device(Work *work, CUdeviceptr device, const void *host, size_t size)

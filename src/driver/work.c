@@ -1,5 +1,6 @@
 #include "driver/work.h"
 
+#include "binding/arguments.h"
 #include "binding/log.h"
 #include "driver/capture.h"
 #include "driver/debug.h"
@@ -23,8 +24,8 @@ static int redirect_to_capture(Work *work, Capture *capture)
 
 int work_begin(Work *work, Context *context, PyObject *stream)
 {
-    StreamChoice choice;
-    if (stream_parse(stream, &choice) < 0)
+    StreamChoice choice = {0};
+    if (is_given(stream) && stream_parse(stream, &choice) < 0)
         return -1;
     if (!context && choice.queue)
         context = choice.queue->context;
@@ -210,8 +211,10 @@ int work_submitted(Work *work, const char *name)
 {
     bool captured = work_is_captured(work);
     work->context->launches++;
-    log_debug("%s %s on device %d", captured ? "captured" : "launched", name,
-              work->context->device);
+    if (log_enabled()) {
+        log_debug("%s %s on device %d", captured ? "captured" : "launched", name,
+                  work->context->device);
+    }
     return debug_mode && !captured ? debug_after_launch(work, name) : 0;
 }
 

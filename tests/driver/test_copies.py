@@ -150,6 +150,12 @@ def test_large_copies_at_any_alignment(size, shift):
     assert round_trip(size, shift=shift)
 
 
+@pytest.mark.parametrize("size", [1, 4096, 32768, 131072, 131073, 262144, 262145, 524288])
+def test_many_small_copies_from_several_threads(size):
+    with ThreadPoolExecutor(4) as threads:
+        assert all(threads.map(lambda seed: round_trip(size, seed, shift=3), range(24)))
+
+
 def test_large_copies_from_several_threads():
     with ThreadPoolExecutor(4) as threads:
         assert all(threads.map(lambda seed: round_trip(9 * MIB, seed), range(8)))
