@@ -211,7 +211,9 @@ static void consider(const Declaration *found, void *state)
             find_in_head(tokens, found, "virtual") >= 0)
             return;
     }
-    if (error || (removal->sweep && is_definition))
+    /* A method that is defined outside its class may have its annotation inside. */
+    bool is_plainly_host = is_definition && !token_is(tokens, found->name - 1, "::");
+    if (error || (removal->sweep && is_plainly_host))
         remove_declaration(removal, found, error);
 }
 

@@ -86,7 +86,8 @@ def test_what_nvcc_takes_beyond_standard_cpp():
         "__global__ void k(int *o) { *o = RED; }",
         "#include <iostream>\nusing std::cout; using namespace std::chrono;\n" + SEVEN,
         "int host(); inline __host__ __device__ int both() { return host(); }\n" + SEVEN,
-        "class M { public: M(); static int count; __device__ static int f() { return 7; } };\n"
+        "class M { public: M(); static int count; __device__ static int f(); };\n"
+        "#pragma nv_diag_suppress 20037\nint M::f() { return 7; }\n"
         "int M::count = 0; M::M() { count++; } __global__ void k(int *o) { *o = M::f(); }",
         "#include <complex>\n__global__ void k(int *o) { *o = std::complex<float>(7, 1).real(); }",
         "__global__ void k(int *o) { struct Local { int f() { return 3; } };\n"
