@@ -106,20 +106,18 @@ def check(name, victims, start, allocator_path):
     allocator = ctypes.PyDLL(allocator_path)
     allocator.install(ctypes.CDLL(_core.__file__).PyInit__core)
     workload, scope = WORKLOADS[name], fresh_context if start == "cold" else nullcontext
-    ways = [partial(run_failing_allocation, allocator)]
+    first = second = partial(run_failing_allocation, allocator)
     if victims == "calls":
-        ways = [partial(run_failing_call, status) for status in STATUSES]
-
-    def find_problems():
-        return [problem for way in ways for problem in sweep(workload, way, scope)]
+        first = partial(run_failing_call, simulator.OUT_OF_MEMORY)
+        second = partial(run_failing_call, simulator.UNKNOWN_ERROR)
 
     workload()
     gc.collect()
     gc.freeze()  # so that the many collections are quick
     # The first round also fills the caches, so only the second may not grow.
-    problems = find_problems()
+    problems = list(sweep(workload, first, scope))
     before = host_state(allocator)
-    find_problems()
+    problems += sweep(workload, second, scope)
     after = host_state(allocator)
     if after[0] > before[0] + NOISE_BLOCKS or after[1:] != before[1:]:
         problems.append(f"live blocks and reference counts went from {before} to {after}")

@@ -39,3 +39,26 @@ def test_failing_each_allocation(name, allocator):
     # Every built-in kernel is loaded by the same code, so one workload does that from cold.
     start = "cold" if name in ("copies", "streams", "pools", "arrays_on_streams") else "warm"
     run_script(CHECK, name, "allocations", start, allocator)
+
+
+def test_failing_each_driver_call_of_the_first_use():
+    """Each attempt is a fork of a process that has not touched the driver yet."""
+    source = """
+    import itertools, os, simulator, pycudac.driver as drv
+
+    def attempt(n):
+        with simulator.failing_call(n) as failure:
+            try:
+                memory = drv.to_device(b"abc")
+            except drv.Error:
+                memory = drv.to_device(b"abc")
+        assert drv.from_device(memory, 3, "u1").tobytes() == b"abc"
+        assert simulator.live_objects()["context"] == 1
+        os._exit(0 if failure.call else 9)
+
+    for n in itertools.count(1):
+        if code := os.waitstatus_to_exitcode(os.waitpid(os.fork() or attempt(n), 0)[1]):
+            print(n)
+            raise SystemExit(code)
+    """
+    assert int(run_script(source, returncode=9).stdout) > 3
