@@ -15,14 +15,6 @@ static const char *header_for(const Expression *expression)
     return header;
 }
 
-static void write_types(Text *source, const char *name, const DType *dtypes, int count)
-{
-    text_format(source, "    using %s = Types<", name);
-    for (int k = 0; k < count; k++)
-        text_format(source, "%s%s", k ? ", " : "", device_type(dtypes[k]));
-    text_append(source, ">;\n");
-}
-
 /* The row's device expression, with the node's arguments in it. */
 static void write_operation(Text *source, const Expression *expression, const Node *node)
 {
@@ -79,20 +71,6 @@ static void write_compute(Text *source, const Expression *expression)
     text_append(source, "    }\n");
 }
 
-static void write_bundle_form(Text *source, const Expression *expression)
-{
-    text_append(source, "    template <int Lanes>\n"
-                        "    __device__ void operator()(const Bundle<Lanes, Inputs> &in,\n"
-                        "        Bundle<Lanes, Outputs> &out, int lane, int64 position) const\n"
-                        "    {\n"
-                        "        compute(position");
-    for (int k = 0; k < expression->output_count; k++)
-        text_format(source, ", get<%d>(out).lanes[lane]", k);
-    for (int k = 0; k < expression->input_count; k++)
-        text_format(source, ", get<%d>(in).lanes[lane]", k);
-    text_append(source, ");\n    }\n");
-}
-
 void generate_map(Text *source, const Expression *expression)
 {
     text_format(source,
@@ -101,14 +79,11 @@ void generate_map(Text *source, const Expression *expression)
                 "using namespace pycudac;\n"
                 "struct Map {\n",
                 header_for(expression));
-    write_types(source, "Inputs", expression->input_dtypes, expression->input_count);
-    write_types(source, "Outputs", expression->output_dtypes, expression->output_count);
     for (int k = 0; k < expression->node_count; k++) {
         const Node *node = &expression->nodes[k];
         if (node->operation == NODE_SCALAR)
             text_format(source, "    %s scalar%d;\n", device_type(node->dtype), node->arguments[0]);
     }
     write_compute(source, expression);
-    write_bundle_form(source, expression);
     text_append(source, "};\n");
 }

@@ -13,13 +13,8 @@ static inline const char *device_type(DType dtype)
 /* Appends the includes that the expression needs, `using namespace pycudac;` and
  *
  *     struct Map {
- *         using Inputs = Types<float32, int8>;
- *         using Outputs = Types<float32>;
  *         ... the scalars ...
  *         __device__ void compute(int64 position, float32 &out0, float32 in0, int8 in1) const;
- *         template <int Lanes>
- *         __device__ void operator()(const Bundle<Lanes, Inputs> &in, Bundle<Lanes, Outputs> &out,
- *                                    int lane, int64 position) const;
  *     };
  *
  * A kernel takes a Map by value, and the launch passes the expression's `scalars` for it. */

@@ -23,8 +23,7 @@ static uint64_t *entry_of(Context *context, const KernelKey *key)
 
 static CUfunction compile(Context *context, const KernelFamily *family, const void *details)
 {
-    /* NVRTC takes a generic lambda for host code without the second. */
-    static const char *const options[] = {"--fmad=false", "-default-device", NULL};
+    static const char *const options[] = {"--fmad=false", NULL};
     Text source = {0};
     family->write(&source, details);
     BuiltinProgram program = {text_string(&source), kernel_files, options};

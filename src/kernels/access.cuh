@@ -34,6 +34,9 @@ template <int Number, class T, Access How, int Lanes, int Unroll> struct Operand
     Run<T, Lanes> steps[Unroll];
 };
 
+template <class... Operands> struct Types {
+};
+
 // `registers.One::steps` is the share of the operand One.
 template <class... Operands> struct Registers : Operands... {
 };

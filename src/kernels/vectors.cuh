@@ -1,4 +1,4 @@
-// Runs of elements that move in one access, and bundles that hold one run for each operand.
+// Runs of elements that move in one access.
 #pragma once
 
 #include "types.cuh"
@@ -37,64 +37,6 @@ __device__ void store_vector(void *address, const Vector<T, Lanes> &vector)
 {
     using Raw = Words<sizeof(T) * Lanes>;
     *static_cast<Raw *>(address) = bit_cast<Raw>(vector);
-}
-
-// Element by element, `stride` bytes apart. A stride of 0 broadcasts.
-template <class T, int Lanes, class Stride>
-__device__ void gather(Vector<T, Lanes> &vector, const char *address, Stride stride)
-{
-#pragma unroll
-    for (int lane = 0; lane < Lanes; lane++)
-        vector.lanes[lane] = *reinterpret_cast<const T *>(address + lane * stride);
-}
-
-template <class... T> struct Types {
-    static constexpr int count = sizeof...(T);
-};
-
-template <int Lanes, class List> struct Bundle {
-    static constexpr int count = 0;
-};
-
-template <int Lanes, class First, class... Rest> struct Bundle<Lanes, Types<First, Rest...>> {
-    static constexpr int count = 1 + sizeof...(Rest);
-    Vector<First, Lanes> first;
-    Bundle<Lanes, Types<Rest...>> rest;
-};
-
-// A bundle's K-th vector.
-template <int K, class AnyBundle> __device__ auto &get(AnyBundle &bundle)
-{
-    if constexpr (K == 0)
-        return bundle.first;
-    else
-        return get<K - 1>(bundle.rest);
-}
-
-template <int K> struct Constant {
-    static constexpr int value = K;
-};
-
-// Calls visit(Constant<K>{}, vector) for each vector of a bundle.
-template <int K = 0, class AnyBundle, class Visit>
-__device__ void for_each(AnyBundle &bundle, const Visit &visit)
-{
-    if constexpr (AnyBundle::count > 0) {
-        visit(Constant<K>{}, bundle.first);
-        for_each<K + 1>(bundle.rest, visit);
-    }
-}
-
-// A Map's outputs for every lane. `position` is that of lane 0.
-template <class Map, int Lanes>
-__device__ Bundle<Lanes, typename Map::Outputs>
-evaluate(const Map &map, const Bundle<Lanes, typename Map::Inputs> &in, int64 position = 0)
-{
-    Bundle<Lanes, typename Map::Outputs> out;
-#pragma unroll
-    for (int lane = 0; lane < Lanes; lane++)
-        map(in, out, lane, position + lane);
-    return out;
 }
 
 } // namespace pycudac
