@@ -8,15 +8,16 @@
 
 enum {
     LINE = 64,
-    PAGE = 4096
+    PAGE = 4096,
+    STEP = 4 * PAGE
 };
 
 /* The CPU prefetches within each page on its own, so going through several at once keeps more
  * reads in flight. */
-__attribute__((target("avx2"))) static void stream_pages(char *to, const char *from, size_t pages)
+__attribute__((target("avx2"))) static void stream_pages(char *to, const char *from)
 {
     for (size_t line = 0; line < PAGE; line += LINE) {
-        for (size_t at = line; at < pages * PAGE; at += PAGE) {
+        for (size_t at = line; at < STEP; at += PAGE) {
             const __m256i *source = (const __m256i *)(from + at);
             __m256i low = _mm256_loadu_si256(source);
             __m256i high = _mm256_loadu_si256(source + 1);
@@ -26,20 +27,20 @@ __attribute__((target("avx2"))) static void stream_pages(char *to, const char *f
     }
 }
 
-void bulk_copy(char *to, const char *from, size_t size, size_t pages)
+void bulk_copy(char *to, const char *from, size_t size)
 {
     size_t done = 0;
-    if (pages && size >= LINE && __builtin_cpu_supports("avx2")) {
+    if (size >= LINE && __builtin_cpu_supports("avx2")) {
         done = -(uintptr_t)to % LINE;
         memcpy(to, from, done);
-        for (; size - done >= pages * PAGE; done += pages * PAGE)
-            stream_pages(to + done, from + done, pages);
+        for (; size - done >= STEP; done += STEP)
+            stream_pages(to + done, from + done);
         _mm_sfence();
     }
     memcpy(to + done, from + done, size - done);
 }
 #else
-void bulk_copy(char *to, const char *from, size_t size, size_t pages)
+void bulk_copy(char *to, const char *from, size_t size)
 {
     memcpy(to, from, size);
 }

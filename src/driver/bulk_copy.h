@@ -5,4 +5,4 @@
 
 /* Its stores bypass the cache, which spares reading each destination line before writing it. The
  * C library does that only for single copies far larger than our chunks. */
-void bulk_copy(char *to, const char *from, size_t size, size_t pages);
+void bulk_copy(char *to, const char *from, size_t size);

@@ -20,14 +20,14 @@ enum {
     SIGNAL_INTERVAL_NS = 50 * 1000 * 1000
 };
 
-static size_t tunable(const char *name, size_t fallback)
-{
-    const char *value = os_environment(name);
-    return value ? strtoul(value, NULL, 10) : fallback;
-}
-#define LARGEST_CHUNK tunable("T_LARGEST", 2 << 20)
-#define SMALLEST_CHUNK tunable("T_SMALLEST", 256 << 10)
-#define BUFFER_SIZE ((size_t)2 << 20)
+/* Where each step starts to pay, in bytes. */
+enum {
+    BUFFER_SIZE = 2 << 20, /* one huge page */
+    SMALLEST_CHUNK = 256 << 10,
+    SMALLEST_DOWNLOAD = 512 << 10,
+    SMALLEST_THREADED = 4 << 20, /* waking threads costs more than a smaller copy gains */
+    SMALLEST_UNCACHED = 8 << 20, /* a smaller result is best left in the cache */
+};
 
 /* What each context needs of its own. */
 typedef struct {
@@ -42,7 +42,6 @@ typedef struct {
     const Channels *channels;
     int lanes;
     size_t chunk_size;
-    size_t pages;
     size_t lead; /* shifts chunks onto the host's huge pages, so two lanes never fault on one */
     atomic_size_t next_chunk;
     atomic_int status;
@@ -119,6 +118,14 @@ static char *buffer_of(int lane, int which)
     return staging.buffers[lane] + which * BUFFER_SIZE;
 }
 
+static void copy_chunk(const Job *job, char *to, const char *from, size_t size)
+{
+    if (job->transfer.size >= SMALLEST_UNCACHED)
+        bulk_copy(to, from, size);
+    else
+        memcpy(to, from, size);
+}
+
 static void upload(Job *job, int lane)
 {
     CUstream stream = job->channels->streams[lane];
@@ -129,8 +136,7 @@ static void upload(Job *job, int lane)
         if (chunk.size == 0 ||
             (turn >= BUFFERS && !succeeded(job, cu.EventSynchronize(sent[which]))))
             return;
-        bulk_copy(buffer_of(lane, which), job->transfer.host + chunk.offset, chunk.size,
-                  job->pages);
+        copy_chunk(job, buffer_of(lane, which), job->transfer.host + chunk.offset, chunk.size);
         if (succeeded(job, cu.MemcpyHtoDAsync(job->transfer.device + chunk.offset,
                                               buffer_of(lane, which), chunk.size, stream)))
             succeeded(job, cu.EventRecord(sent[which], stream));
@@ -156,8 +162,7 @@ static void download(Job *job, int lane)
         if (job->cancelled ||
             !succeeded(job, cu.EventSynchronize(job->channels->events[lane][which])))
             return;
-        bulk_copy(job->transfer.host + chunk.offset, buffer_of(lane, which), chunk.size,
-                  job->pages);
+        copy_chunk(job, job->transfer.host + chunk.offset, buffer_of(lane, which), chunk.size);
         chunk = next;
     }
 }
@@ -257,30 +262,26 @@ static int most_lanes(void)
     static int lanes;
     if (lanes == 0)
         lanes = Py_MIN(os_usable_cpus(), MAX_LANES);
-    return (int)tunable("T_LANES", lanes);
+    return lanes;
 }
 
 /* Each lane should get a few chunks, or its two buffers have nothing to overlap. */
 static void plan(Job *job)
 {
     size_t size = job->transfer.size;
-    job->pages = size >= tunable("T_BULK", 8 << 20) ? tunable("T_PAGES", 4) : 0;
-    job->chunk_size = LARGEST_CHUNK;
+    job->chunk_size = BUFFER_SIZE;
     while (job->chunk_size > SMALLEST_CHUNK && size / job->chunk_size < 4 * (size_t)most_lanes())
         job->chunk_size /= 2;
     job->lead = (uintptr_t)job->transfer.host % job->chunk_size;
     job->lanes = (int)Py_MIN((size_t)most_lanes(), Py_MAX(size / job->chunk_size / 2, 1));
-    if (size < tunable("T_THREADED", 4 << 20))
+    if (size < SMALLEST_THREADED)
         job->lanes = 1;
 }
 
 bool staging_pays(const Transfer *transfer)
 {
     CUdeviceptr mapped = 0;
-    if (transfer->size < (256 << 10))
-        return false;
-    size_t least =
-        transfer->to_device ? tunable("T_STAGED", 4 << 20) : tunable("T_STAGED", 512 << 10);
+    size_t least = transfer->to_device ? SMALLEST_THREADED : SMALLEST_DOWNLOAD;
     return transfer->size >= least && !host_memory_is_mapped(transfer->host, &mapped);
 }
 

@@ -97,7 +97,6 @@ def test_debug_mode_blames_the_kernel_and_finds_overruns():
     )
 
 
-@pytest.mark.gpu(reason="a kernel that runs beside the host")
 def test_ctrl_c_interrupts_every_wait_and_other_threads_run_meanwhile():
     run(
         "memory, stream = driver.mem_alloc(2**24), driver.Stream()",

@@ -88,7 +88,6 @@ def test_a_host_buffer_lives_until_its_async_copy_ends():
     assert alive() is None and values(result) == {9}
 
 
-@pytest.mark.gpu(reason="kernels that run beside the host")
 def test_a_wait_ends_though_another_thread_keeps_the_stream_busy():
     stream, source, result = driver.Stream(), filled(5), filled(0)
     waited, gave_up = threading.Event(), threading.Event()
