@@ -14,7 +14,9 @@
 
 #include <nvcc/prelude.h>
 
-// What the includers of curand_generator.cuh and philox.cuh define.
+// What the includers of curand_draw.cuh, curand_skip.cuh and philox.cuh define.
 #define STATE curandStateXORWOW
+#define BITS 32
+#define SKIP skipahead
 #define MAX_RATE 1e9
 #define DISTRIBUTION uniform_float

@@ -1,10 +1,10 @@
 """A histogram in shared memory, written as a PyCUDA program would be: only the imports differ."""
 
 import numpy as np
-import pycudac.autoinit  # noqa: F401
-from pycudac.compiler import SourceModule
 
+import pycudac.autoinit  # noqa: F401
 import pycudac.driver as cuda
+from pycudac.compiler import SourceModule
 
 histogram = SourceModule("""
 __global__ void histogram(const unsigned char *values, int n, unsigned *counts)

@@ -1,6 +1,5 @@
 """`tools` and `characterize`."""
 
-
 import numpy as np
 import pytest
 from processes import run_script

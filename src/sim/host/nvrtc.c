@@ -9,16 +9,13 @@
 
 #include "sim/controls.h"
 
-#define NVRTC_ENTRIES(X)                                                                           \
-    X(Version)                                                                                     \
-    X(GetErrorString)                                                                              \
-    X(GetNumSupportedArchs)                                                                        \
-    X(GetSupportedArchs)                                                                           \
-    X(CreateProgram)                                                                               \
-    X(DestroyProgram)                                                                              \
-    X(CompileProgram)                                                                              \
-    X(AddNameExpression) X(GetLoweredName) X(GetProgramLogSize) X(GetProgramLog) X(GetCUBINSize)   \
-        X(GetCUBIN) X(GetPTXSize) X(GetPTX)
+// clang-format off
+#define NVRTC_ENTRIES(X) \
+    X(Version) X(GetErrorString) X(GetNumSupportedArchs) X(GetSupportedArchs) \
+    X(CreateProgram) X(DestroyProgram) X(CompileProgram) X(AddNameExpression) \
+    X(GetLoweredName) X(GetProgramLogSize) X(GetProgramLog) X(GetCUBINSize) \
+    X(GetCUBIN) X(GetPTXSize) X(GetPTX)
+// clang-format on
 
 #define DECLARE_MEMBER(name) __typeof__(nvrtc##name) *(name);
 static struct {
