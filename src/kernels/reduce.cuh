@@ -63,7 +63,7 @@ __device__ void add_batch(Accumulator *accumulators, const Map &map, const Addre
         const int64 position =
             offsets[k % Steps][Count - 1] + (Tile::across ? 0 : lane * lane_stride);
         Value value;
-        map.compute(position, value, in.Inputs::steps[k].lanes[lane]...);
+        map.compute(position, value, static_cast<Inputs &>(in).steps[k].lanes[lane]...);
         accumulators[k / Steps * Tile::width + lane % Tile::width].add(value, position);
     }
 #pragma unroll
