@@ -2,6 +2,7 @@
 
 #include "binding/objects.h"
 #include "cuda/heap.h"
+#include "driver/allocation.h"
 
 typedef struct Kept {
     CUevent done;
@@ -15,11 +16,30 @@ typedef struct {
     Kept *spare; /* with their events, to use again */
 } KeptList;
 
+/* Device memory is pinned, since a reference alone would not put off its free(). */
+static PyObject *hold(PyObject *object)
+{
+    if (!PyObject_TypeCheck(object, Allocation_Type))
+        return Py_NewRef(object);
+    allocation_pin((Allocation *)object);
+    return object;
+}
+
+static void let_go(Kept *entry)
+{
+    PyObject *object = entry->object;
+    entry->object = NULL;
+    if (object && PyObject_TypeCheck(object, Allocation_Type))
+        allocation_unpin((Allocation *)object);
+    else
+        Py_XDECREF(object);
+}
+
 static void free_entries(Kept *entry)
 {
     while (entry) {
         Kept *next = entry->next;
-        Py_XDECREF(entry->object);
+        let_go(entry);
         heap_free(entry);
         entry = next;
     }
@@ -67,7 +87,7 @@ static void release_done(KeptList *list, bool only_oldest)
     Kept *entry = take_done(list, only_oldest);
     while (entry) {
         Kept *next = entry->next;
-        Py_CLEAR(entry->object);
+        let_go(entry);
         entry->next = list->spare;
         list->spare = entry;
         entry = next;
@@ -88,7 +108,7 @@ static bool append(KeptList *list, CUstream stream, PyObject *object)
     if (cu.EventRecord(entry->done, stream) != CUDA_SUCCESS)
         return false;
     list->spare = entry->next;
-    entry->object = Py_NewRef(object);
+    entry->object = hold(object);
     entry->next = NULL;
     if (list->oldest)
         list->newest->next = entry;

@@ -233,6 +233,16 @@ static bool should_wait(const Pool *pool, size_t size)
            pool->statistics.held + size > pool->statistics.limit;
 }
 
+/* Arrays in dead cycles may hold the room that is missing, also within a segment still in use. */
+static PoolBlock *take_after_collecting(Pool *pool, size_t size, const Queue *queue)
+{
+    PyGC_Collect();
+    if (context_wait(pool->context) < 0)
+        return NULL;
+    PoolBlock *block = take_free(pool, size, queue);
+    return block ? block : grow(pool, size);
+}
+
 static PoolBlock *take_slowly(Pool *pool, size_t size, const Queue *queue)
 {
     Queue *queues = pool->context->queues;
@@ -247,7 +257,12 @@ static PoolBlock *take_slowly(Pool *pool, size_t size, const Queue *queue)
             return NULL;
         block = take_free(pool, size, queue);
     }
-    return block ? block : grow(pool, size);
+    if (!block)
+        block = grow(pool, size);
+    if (block || pool->context->captures > 0 || !PyErr_ExceptionMatches(CudaMemoryError))
+        return block;
+    PyErr_Clear();
+    return take_after_collecting(pool, size, queue);
 }
 
 static void split(Pool *pool, PoolBlock *block, size_t size)

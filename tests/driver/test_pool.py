@@ -1,8 +1,9 @@
+import gc
 import random
 
 import pytest
 import simulator
-from stream_kernels import NON_BLOCKING, fill, filled, kernel, pooled, slow_copy, values
+from stream_kernels import NON_BLOCKING, N, fill, filled, kernel, pooled, slow_copy, values
 
 from pycudac import _core, driver, pool
 
@@ -138,3 +139,48 @@ def test_blocks_used_on_many_streams_come_back():
     del memory
     pool.trim()
     assert pool.statistics().held == 0
+
+
+def test_memory_freed_under_another_context_s_work_is_not_reused():
+    temporary = filled(1)
+    other = driver.Device(0).make_context()
+    result = filled(0)
+    slow_copy(result, result)
+    driver.memcpy_dtod(result, temporary, 4 * N)
+    other.pop()
+    temporary.free()
+    successor = filled(2)
+    other.push()
+    seen = values(result)
+    other.detach()
+    assert seen == {1} and values(successor) == {2}
+    del successor
+    assert pool.statistics().in_use == 0
+
+
+@pytest.fixture
+def no_automatic_collection():
+    thresholds = gc.get_threshold()
+    gc.set_threshold(0)
+    yield
+    gc.set_threshold(*thresholds)
+
+
+def drop_in_a_cycle(memory):
+    cycle = [memory]
+    cycle.append(cycle)
+
+
+def test_dead_cycles_do_not_count_against_the_limit(no_automatic_collection):
+    pool.set_limit(8 * MIB)
+    for _ in range(3):
+        drop_in_a_cycle(_core._pool_allocate(6 * MIB))
+    assert pool.statistics().held <= 8 * MIB
+
+
+def test_a_full_pool_uses_the_gaps_that_dead_cycles_leave(no_automatic_collection):
+    neighbour = _core._pool_allocate(MIB)
+    drop_in_a_cycle(_core._pool_allocate(MIB))
+    pool.set_limit(2 * MIB)
+    successor = _core._pool_allocate(MIB)
+    assert pool.statistics().held == 2 * MIB and successor != neighbour
