@@ -64,6 +64,8 @@ static PyObject *query(Event *self, PyObject *Py_UNUSED(ignored))
     if (enter(&scope, self) < 0)
         return NULL;
     PyObject *done = query_result(cu.EventQuery(self->handle), "cuEventQuery");
+    if (done == Py_True)
+        keep_release_done(self->context);
     context_leave(&scope);
     return done;
 }

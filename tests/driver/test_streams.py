@@ -108,3 +108,13 @@ def test_a_wait_ends_though_another_thread_keeps_the_stream_busy():
     waited.set()
     thread.join()
     assert not gave_up.is_set() and values(result) == {5}
+
+
+def test_a_host_buffer_is_let_go_once_an_event_says_that_its_copy_ended():
+    host, memory = bytearray(4), driver.mem_alloc(4)
+    driver.memcpy_htod_async(memory, host)
+    event = driver.Event().record()
+    while not event.query():
+        pass
+    host.clear()  # a BufferError while the copy holds it
+    assert not host
