@@ -302,6 +302,10 @@ int context_detach(Context *context)
     CUcontext current = NULL;
     if (CU_CALL(CtxGetCurrent, &current) < 0 || (current == context->handle && context_pop() < 0))
         return -1;
+    if (context->attachments > 0) {
+        context->attachments--;
+        return 0;
+    }
     /* Other libraries may be using a context that is not private, so it lives on. */
     if (context->kind != CONTEXT_PRIVATE)
         return 0;
@@ -388,9 +392,12 @@ bool context_enter_to_free(ContextScope *scope, Context *context)
 
 void context_leave(ContextScope *scope)
 {
-    CUcontext popped = NULL;
-    if (scope->pushed)
-        cu.CtxPopCurrent(&popped);
+    /* A detach() since the push has popped it already, and what lies below is the caller's. */
+    CUcontext current = NULL;
+    if (scope->pushed &&
+        (!scope->context->detached ||
+         (cu.CtxGetCurrent(&current) == CUDA_SUCCESS && current == scope->context->handle)))
+        cu.CtxPopCurrent(&current);
     context_unhold(scope->context);
 }
 

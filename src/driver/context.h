@@ -38,6 +38,7 @@ typedef struct Context {
     unsigned long long id;
     Py_ssize_t pushes; /* each holds a reference, since the driver's stack cannot */
     Py_ssize_t holds;
+    Py_ssize_t attachments; /* calls of attach() that no detach() has undone */
     bool destroyed;
     bool has_peers; /* peer access was enabled, so its kernels may reach another device */
     uint64_t launches;

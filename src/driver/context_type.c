@@ -43,7 +43,10 @@ static PyObject *attach(PyObject *Py_UNUSED(self), PyObject *args, PyObject *kwa
     if (!PyArg_ParseTupleAndKeywords(args, kwargs, "|I:attach", names, &flags))
         return NULL;
     Context *current = context_current();
-    return current && context_push(current) == 0 ? Py_NewRef(current) : NULL;
+    if (!current || context_push(current) < 0)
+        return NULL;
+    current->attachments++;
+    return Py_NewRef(current);
 }
 
 static PyObject *get_device(PyObject *Py_UNUSED(self), PyObject *Py_UNUSED(ignored))
@@ -181,7 +184,8 @@ static PyMethodDef methods[] = {
     {"get_current", get_current, METH_NOARGS | METH_STATIC,
      "get_current()\n--\n\nThis thread's current context, or None. It never makes one."},
     {"attach", AS_METHOD(attach), STATIC_KEYWORDS,
-     "attach(flags=0)\n--\n\nPush the current context once more, and return it."},
+     "attach(flags=0)\n--\n\nPush the current context once more, and return it. Its next detach() "
+     "only undoes this."},
     {"get_device", get_device, METH_NOARGS | METH_STATIC,
      "get_device()\n--\n\nThe device of the current context."},
     {"synchronize", synchronize, METH_NOARGS | METH_STATIC,

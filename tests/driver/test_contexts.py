@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import simulator
-from pycudac.compiler import SourceModule
 from stream_kernels import SOURCE, fill, pooled, values
 
 from pycudac import driver
+from pycudac.compiler import SourceModule
 from pycudac.driver import Context
 
 
@@ -121,3 +121,28 @@ def test_dropping_in_any_order_leaks_nothing(end):
     for _ in range(2):  # the first look at the last copy finds it still running
         Context.synchronize()
     assert simulator.live_objects() == before
+
+
+def test_detaching_an_attachment_leaves_the_context_alive():
+    context = driver.Device(0).make_context()
+    memory = driver.to_device(b"kept")
+    driver.Context.attach().detach()
+    assert driver.Context.get_current() is context
+    assert driver.from_device(memory, 4, "u1").tobytes() == b"kept"
+    context.detach()
+    assert "detached" in repr(context)
+
+
+def test_a_context_detached_during_a_call_leaves_the_stack_as_it_was():
+    class Detaching:
+        def __index__(self):
+            inner.detach()
+            return 0
+
+    outer, inner = driver.Device(0).make_context(), driver.Device(0).make_context()
+    memory = driver.mem_alloc(4)
+    inner.pop()
+    with pytest.raises(driver.LogicError, match="detached"):
+        driver.memcpy_dtod(memory, Detaching(), 0)
+    assert driver.Context.get_current() is outer
+    outer.detach()
