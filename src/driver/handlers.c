@@ -41,14 +41,19 @@ static Allocation *allocate_for(Handler *self, Work *work, const HostBuffer *buf
 static PyObject *device_memory(Handler *self, PyObject *stream)
 {
     Work work;
-    if (check_initialised(self) < 0 || work_begin(&work, NULL, stream) < 0)
+    if (check_initialised(self) < 0)
         return NULL;
+    PyObject *array = Py_NewRef(self->array); /* what runs below may assign to `array` */
+    if (work_begin(&work, NULL, stream) < 0) {
+        Py_DECREF(array);
+        return NULL;
+    }
     PyObject *memory = self->dev_alloc == Py_None ? NULL : self->dev_alloc;
     Context *home = memory ? pointer_context(memory) : NULL;
     HostBuffer buffer;
     if (memory && (!home || home == work.context)) {
         Py_INCREF(memory);
-    } else if (host_buffer_acquire(self->array, PyObject_TypeCheck(self, Out_Type),
+    } else if (host_buffer_acquire(array, PyObject_TypeCheck(self, Out_Type),
                                    "the array in In, Out or InOut", &buffer) == 0) {
         memory = (PyObject *)allocate_for(self, &work, &buffer);
         Py_XSETREF(self->dev_alloc, Py_XNewRef(memory));
@@ -57,6 +62,7 @@ static PyObject *device_memory(Handler *self, PyObject *stream)
         memory = NULL;
     }
     work_end(&work);
+    Py_DECREF(array);
     return memory;
 }
 

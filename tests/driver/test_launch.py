@@ -317,3 +317,14 @@ def test_cluster_launch():
     result = np.empty(4, "i4")
     SourceModule(source).get_function("k")(Out(result), block=1, grid=4, cluster=2)
     assert result.tolist() == [0, 1, 0, 1]
+
+
+def test_a_handler_that_loses_its_array_during_a_call_raises():
+    class Meddling:
+        def __cuda_stream__(self):
+            del handler.array
+            return 0, 0
+
+    handler = In(np.zeros(1, np.int32))
+    with pytest.raises(driver.LogicError, match="has no array"):
+        handler.pre_call(Meddling())
