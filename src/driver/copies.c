@@ -101,6 +101,21 @@ static PyObject *memcpy_dtoh_async(PyObject *Py_UNUSED(module), PyObject *const 
     return copy_with_host(&parameters, args, nargs, kwnames, (CopyKind){.async = true});
 }
 
+/* The driver leaves a copy between overlapping ranges undefined. */
+static int copy_through_temporary(Work *work, CUdeviceptr to, CUdeviceptr from, size_t size)
+{
+    Allocation *temporary = allocation_from_pool(work, size);
+    if (!temporary)
+        return -1;
+    int result = work_touch(work, temporary);
+    if (result == 0)
+        result = CU_CALL(MemcpyDtoDAsync, temporary->address, from, size, work->stream);
+    if (result == 0)
+        result = CU_CALL(MemcpyDtoDAsync, to, temporary->address, size, work->stream);
+    Py_DECREF(temporary);
+    return result;
+}
+
 static int copy_between(Work *work, const DevicePointer *to, const DevicePointer *from, size_t size)
 {
     if (pointer_check_range(to, 0, size, "the destination") < 0 ||
@@ -109,10 +124,17 @@ static int copy_between(Work *work, const DevicePointer *to, const DevicePointer
     if (size == 0)
         return 0;
     note_content(to, from->element);
+    if (Py_MAX(to->address, from->address) - Py_MIN(to->address, from->address) < size)
+        return copy_through_temporary(work, to->address, from->address, size);
     return CU_CALL(MemcpyDtoDAsync, to->address, from->address, size, work->stream);
 }
 
-/* The driver's plain copy between device addresses does not block either, so one serves both. */
+static bool is_host_visible(const DevicePointer *pointer)
+{
+    return pointer->memory && pointer->memory->host_visible;
+}
+
+/* The plain form blocks only when the host can reach one side, as a plain memset does. */
 static PyObject *copy_on_device(Parameters *parameters, PyObject *const *args, Py_ssize_t nargs,
                                 PyObject *kwnames)
 {
@@ -130,6 +152,10 @@ static PyObject *copy_on_device(Parameters *parameters, PyObject *const *args, P
         result = pointer_acquire(&work, values[SRC], "the source", &from);
         if (result == 0) {
             result = copy_between(&work, &to, &from, size);
+            bool plain = parameters->count == parameters->required;
+            if (result == 0 && plain && (is_host_visible(&to) || is_host_visible(&from)) &&
+                !work_is_captured(&work))
+                result = work_wait(&work);
             pointer_release(&from);
         }
         pointer_release(&to);

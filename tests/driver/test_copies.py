@@ -185,3 +185,22 @@ def test_a_large_copy_reports_a_failed_chunk():
     with failing, pytest.raises(driver.Error, match="cuMemcpyHtoD"):
         round_trip(9 * MIB)
     assert round_trip(9 * MIB)
+
+
+@pytest.mark.parametrize(("to", "start"), [(4, 0), (0, 4), (0, 0)])
+def test_a_copy_between_overlapping_ranges_reads_before_it_writes(to, start):
+    host = np.random.default_rng(0).integers(0, 256, 2**22 + 4, np.uint8)
+    memory = driver.to_device(host)
+    driver.memcpy_dtod(memory + to, memory + start, 2**22)
+    host[to : to + 2**22] = host[start : start + 2**22].copy()
+    assert (driver.from_device_like(memory, host) == host).all()
+
+
+@pytest.mark.parametrize("zeros", [driver.pagelocked_zeros, driver.managed_zeros])
+def test_a_plain_device_copy_waits_when_the_host_can_see_either_side(zeros):
+    host, memory = zeros(4, np.uint8), driver.to_device(b"abcd")
+    driver.memcpy_dtod(host, memory, 4)
+    assert host.tobytes() == b"abcd"
+    driver.memcpy_dtod(memory, host, 4)
+    host[:] = 0
+    assert driver.from_device(memory, 4, "u1").tobytes() == b"abcd"
