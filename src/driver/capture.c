@@ -1,6 +1,7 @@
 #include "driver/capture.h"
 
 #include "cuda/os.h"
+#include "driver/host_memory.h"
 
 enum {
     REUSE_WINDOW = 256
@@ -98,6 +99,12 @@ int capture_add_memory(Capture *capture, Allocation *memory)
 
 int capture_add_object(Capture *capture, PyObject *object)
 {
+    /* The pin puts off an unregister() of the array's memory. */
+    CUdeviceptr mapped = 0;
+    Allocation *view =
+        PyArray_Check(object) ? host_memory_behind((PyArrayObject *)object, &mapped) : NULL;
+    if (view && capture_add_memory(capture, view) < 0)
+        return -1;
     PyObject *address = PyLong_FromVoidPtr(object);
     int result = address ? PyDict_SetItem(capture->objects, address, object) : -1;
     Py_XDECREF(address);

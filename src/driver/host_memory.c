@@ -187,7 +187,8 @@ static PyObject *free_now(HostMemory *self, PyObject *Py_UNUSED(ignored))
     if (!self->device_view)
         Py_RETURN_NONE;
     allocation_free(self->device_view);
-    if (self->registered)
+    /* One pin is ours. While a graph has another, the pages stay locked until this object dies. */
+    if (self->registered && self->device_view->pins == 1)
         unregister(self);
     Py_RETURN_NONE;
 }

@@ -153,9 +153,12 @@ static int describe(PyObject *object, Work *work, const char *what, DevicePointe
         return from_allocation((Allocation *)object, pointer);
     if (PyLong_CheckExact(object) || PyArray_IsScalar(object, Integer))
         return from_integer(object, what, pointer);
-    if (PyArray_Check(object))
-        return from_host_array((PyArrayObject *)object, what, pointer);
-    return from_other(object, work, what, pointer);
+    if (!PyArray_Check(object))
+        return from_other(object, work, what, pointer);
+    /* Registered memory stays registered only while an array on it lives. */
+    if (work && work_is_captured(work) && work_keep(work, object) < 0)
+        return -1;
+    return from_host_array((PyArrayObject *)object, what, pointer);
 }
 
 /* Says which argument it was, since the check itself does not know. */

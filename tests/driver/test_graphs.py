@@ -132,3 +132,23 @@ def test_allocating_freeing_and_other_threads_do_not_disturb_it():
         add_one(memory, memory)
     graph.launch()
     assert values(memory) == {2} and seen == [{7}]
+
+
+@pytest.mark.parametrize("use", [add_one, driver.memcpy_htod_async], ids=["kernel", "copy"])
+@pytest.mark.parametrize("unregistered", [False, True])
+def test_host_memory_stays_registered_as_long_as_the_graph(use, unregistered):
+    result, pageable = filled(0), driver.aligned_zeros(N, np.int32)
+    host = driver.register_host_memory(pageable)
+    with pycudac.capture() as graph:
+        use(result, host)
+    if unregistered:
+        host.base.unregister()
+    del host
+    with pytest.raises(driver.Error, match="cuMemHostRegister"):
+        driver.register_host_memory(pageable)
+    pageable[:] = 5
+    graph.launch()
+    assert values(result) == {6 if use is add_one else 5}
+    del graph
+    driver.Context.synchronize()
+    driver.register_host_memory(pageable)
