@@ -129,11 +129,6 @@ static int copy_between(Work *work, const DevicePointer *to, const DevicePointer
     return CU_CALL(MemcpyDtoDAsync, to->address, from->address, size, work->stream);
 }
 
-static bool is_host_visible(const DevicePointer *pointer)
-{
-    return pointer->memory && pointer->memory->host_visible;
-}
-
 /* The plain form blocks only when the host can reach one side, as a plain memset does. */
 static PyObject *copy_on_device(Parameters *parameters, PyObject *const *args, Py_ssize_t nargs,
                                 PyObject *kwnames)
@@ -153,7 +148,8 @@ static PyObject *copy_on_device(Parameters *parameters, PyObject *const *args, P
         if (result == 0) {
             result = copy_between(&work, &to, &from, size);
             bool plain = parameters->count == parameters->required;
-            if (result == 0 && plain && (is_host_visible(&to) || is_host_visible(&from)) &&
+            if (result == 0 && plain &&
+                (pointer_is_host_visible(&to) || pointer_is_host_visible(&from)) &&
                 !work_is_captured(&work))
                 result = work_wait(&work);
             pointer_release(&from);

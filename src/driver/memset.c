@@ -105,8 +105,7 @@ static PyObject *call(PyObject *capsule, PyObject *const *args, Py_ssize_t nargs
         result = run_fill(&work, &pointer, &fill, variant->item_size);
         /* The driver's plain memset blocks only for memory that the host can read. */
         bool plain = parameters->count == parameters->required;
-        if (result == 0 && plain && pointer.memory && pointer.memory->host_visible &&
-            !work_is_captured(&work))
+        if (result == 0 && plain && pointer_is_host_visible(&pointer) && !work_is_captured(&work))
             result = work_wait(&work);
         pointer_release(&pointer);
     }

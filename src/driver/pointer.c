@@ -211,6 +211,20 @@ static size_t extent_by_driver(CUdeviceptr address)
     return size - (address - base);
 }
 
+bool pointer_is_host_visible(const DevicePointer *pointer)
+{
+    Allocation *memory = pointer->memory ? allocation_root(pointer->memory) : NULL;
+    if (memory && (memory->host_visible || memory->block || memory->release))
+        return memory->host_visible;
+    unsigned type = 0;
+    unsigned managed = 0;
+    CUpointer_attribute attributes[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                        CU_POINTER_ATTRIBUTE_IS_MANAGED};
+    void *values[] = {&type, &managed};
+    return cu.PointerGetAttributes(2, attributes, values, pointer->address) == CUDA_SUCCESS &&
+           (type == CU_MEMORYTYPE_HOST || managed);
+}
+
 int pointer_check_range(const DevicePointer *pointer, size_t offset, size_t size, const char *what)
 {
     if (pointer->scattered) {

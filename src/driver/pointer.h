@@ -28,6 +28,9 @@ bool pointer_is_memory(PyObject *object);
 /* Raises unless `size` bytes from `offset` lie inside the object and its allocation. */
 int pointer_check_range(const DevicePointer *pointer, size_t offset, size_t size, const char *what);
 
+/* Whether it is managed or page-locked memory, for which a plain fill or copy must block. */
+bool pointer_is_host_visible(const DevicePointer *pointer);
+
 /* The as_buffer method of whatever pointer_resolve takes. */
 PyObject *pointer_as_buffer(PyObject *self, PyObject *args, PyObject *kwargs);
 #define AS_BUFFER_DOC                                                                              \

@@ -61,3 +61,13 @@ def test_memory_can_be_registered_again_once_released():
     fill(array, 6)
     driver.Context.synchronize()
     assert set(array.tolist()) == {6}
+
+
+@pytest.mark.parametrize("zeros", [driver.pagelocked_zeros, driver.managed_zeros, registered_zeros])
+def test_plain_fills_and_copies_block_behind_a_raw_address_too(zeros):
+    host, source = zeros(4, np.uint8), driver.to_device(b"abcd")
+    address = host.base.get_device_pointer()
+    driver.memset_d8(address, 7, 4)
+    assert host.tolist() == [7] * 4
+    driver.memcpy_dtod(address, source, 4)
+    assert host.tobytes() == b"abcd"
