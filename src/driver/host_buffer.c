@@ -3,6 +3,8 @@
 ValueType value_type_of_dtype(PyArray_Descr *dtype)
 {
     bool numeric = PyTypeNum_ISNUMBER(dtype->type_num);
+    if (numeric && !PyArray_ISNBO(dtype->byteorder))
+        return (ValueType){KIND_SWAPPED, (uint32_t)PyDataType_ELSIZE(dtype)};
     return (ValueType){numeric ? (ValueKind)dtype->kind : KIND_STRUCT,
                        (uint32_t)PyDataType_ELSIZE(dtype)};
 }

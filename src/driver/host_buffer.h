@@ -15,4 +15,7 @@ typedef struct {
 int host_buffer_acquire(PyObject *object, bool writable, const char *what, HostBuffer *buffer);
 void host_buffer_release(HostBuffer *buffer);
 
+/* Numbers in the other byte order, which no kernel parameter has. */
+#define KIND_SWAPPED ((ValueKind)'>')
+
 ValueType value_type_of_dtype(PyArray_Descr *dtype);

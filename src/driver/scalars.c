@@ -4,6 +4,7 @@
 
 #include "binding/errors.h"
 #include "binding/objects.h"
+#include "driver/host_buffer.h"
 #include "driver/pointer.h"
 
 static bool is_integer_kind(ValueKind kind)
@@ -220,6 +221,12 @@ static bool is_deliberate_pun(ValueType element, ValueType pointee)
 
 int check_pointee(ValueType element, ValueType pointee, const char *what)
 {
+    if (element.kind == KIND_SWAPPED && is_numeric_kind(pointee.kind) && pointee.size > 1) {
+        return PyErr_WarnFormat(DtypeMismatchWarning, 1,
+                                "%s holds big-endian numbers, which the kernel reads as "
+                                "little-endian. Convert it with astype(dtype.newbyteorder('='))",
+                                what);
+    }
     if ((element.kind == pointee.kind && element.size == pointee.size) ||
         !is_numeric_kind(element.kind) ||
         (!is_numeric_kind(pointee.kind) && pointee.kind != KIND_POINTER) ||

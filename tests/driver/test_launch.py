@@ -328,3 +328,13 @@ def test_a_handler_that_loses_its_array_during_a_call_raises():
     handler = In(np.zeros(1, np.int32))
     with pytest.raises(driver.LogicError, match="has no array"):
         handler.pre_call(Meddling())
+
+
+@pytest.mark.parametrize("passed_as", [In, driver.to_device])
+def test_big_endian_numbers_warn_unless_the_kernel_takes_bytes(passed_as):
+    swapped = passed_as(np.ones(1, ">f4"))
+    with pytest.warns(driver.DtypeMismatchWarning, match="big-endian"):
+        kernel("puns")(None, None, None, None, None, swapped, block=1)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        kernel("puns")(swapped, swapped, None, None, None, None, block=1)
