@@ -184,8 +184,7 @@ static PyMethodDef methods[] = {
     {"get_current", get_current, METH_NOARGS | METH_STATIC,
      "get_current()\n--\n\nThis thread's current context, or None. It never makes one."},
     {"attach", AS_METHOD(attach), STATIC_KEYWORDS,
-     "attach(flags=0)\n--\n\nPush the current context once more, and return it. Its next detach() "
-     "only undoes this."},
+     "attach(flags=0)\n--\n\nPush the current context once more, and return it."},
     {"get_device", get_device, METH_NOARGS | METH_STATIC,
      "get_device()\n--\n\nThe device of the current context."},
     {"synchronize", synchronize, METH_NOARGS | METH_STATIC,
