@@ -3,9 +3,9 @@
 from functools import cache
 
 import numpy as np
-from pycudac.compiler import SourceModule
 
 from pycudac import _backend, _core, driver
+from pycudac.compiler import SourceModule
 
 SOURCE = """
 __global__ void slow_copy(int *to, const int *from, int n, long long cycles) {

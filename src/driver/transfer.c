@@ -10,12 +10,10 @@ enum {
     BOUNCE_SIZE = 256 << 10,
     SMALLEST_BOUNCED_UPLOAD = 32 << 10,
     LARGEST_BOUNCED_UPLOAD = 128 << 10,
-    COPIES_BEFORE_BOUNCE = 16, /* a few copies do not repay making the buffer */
 };
 
 typedef struct {
     void *buffer;
-    unsigned copies;
     bool busy;
 } Bounce;
 
@@ -70,8 +68,7 @@ static Bounce *claim_bounce(Context *context)
         PyErr_Clear();
         return NULL;
     }
-    if (!bounce->buffer && ++bounce->copies == COPIES_BEFORE_BOUNCE &&
-        cu.MemHostAlloc(&bounce->buffer, BOUNCE_SIZE, 0) != CUDA_SUCCESS)
+    if (!bounce->buffer && cu.MemHostAlloc(&bounce->buffer, BOUNCE_SIZE, 0) != CUDA_SUCCESS)
         bounce->buffer = NULL;
     if (!bounce->buffer || bounce->busy)
         return NULL;
