@@ -107,15 +107,28 @@ static PyObject *prepare_out(Handler *self, PyObject *stream)
     return none_unless_failed(memory ? 0 : -1);
 }
 
+static PyObject *get_array(Handler *self, void *Py_UNUSED(closure))
+{
+    return Py_NewRef(self->array ? self->array : Py_None);
+}
+
+/* Another array may have another size or dtype, so it gets device memory of its own. */
+static int set_array(Handler *self, PyObject *array, void *Py_UNUSED(closure))
+{
+    if (array != self->array) {
+        Py_CLEAR(self->dev_alloc);
+        Py_XSETREF(self->array, Py_XNewRef(array));
+    }
+    return 0;
+}
+
 static int initialise(Handler *self, PyObject *args, PyObject *kwargs)
 {
     static char *names[] = {"ary", NULL};
     PyObject *array = NULL;
     if (!PyArg_ParseTupleAndKeywords(args, kwargs, "O", names, &array))
         return -1;
-    Py_XSETREF(self->array, Py_NewRef(array));
-    Py_CLEAR(self->dev_alloc);
-    return 0;
+    return set_array(self, array, NULL);
 }
 
 static int traverse(Handler *self, visitproc visit, void *arg)
@@ -161,8 +174,12 @@ static PyMethodDef out_methods[] = {
     {0},
 };
 
+static PyGetSetDef properties[] = {
+    {"array", (getter)get_array, (setter)set_array, "The host buffer.", NULL},
+    {0},
+};
+
 static PyMemberDef members[] = {
-    {"array", T_OBJECT, offsetof(Handler, array), 0, "The host buffer."},
     {"dev_alloc", T_OBJECT, offsetof(Handler, dev_alloc), 0, "Its device memory, once made."},
     {0},
 };
@@ -176,6 +193,7 @@ static PyType_Slot base_slots[] = {
     {Py_tp_clear, clear},
     {Py_tp_dealloc, dealloc},
     {Py_tp_methods, base_methods},
+    {Py_tp_getset, properties},
     {Py_tp_members, members},
     {0},
 };

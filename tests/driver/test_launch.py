@@ -234,6 +234,14 @@ def test_in_out_and_inout(make_stream):
         kernel("set")(Out(bytes(4)), 1, block=1)
 
 
+def test_a_handler_given_a_larger_array():
+    handler = Out(np.zeros(1, "i4"))
+    kernel("set")(handler, 1, block=1)
+    handler.array = np.zeros(N, "i4")
+    kernel("add")(handler, filled(2), filled(3), block=N)
+    assert set(handler.array.tolist()) == {5}
+
+
 def test_a_handler_of_the_users():
     class Doubling(Out):
         def post_call(self, stream):
