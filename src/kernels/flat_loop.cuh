@@ -43,8 +43,9 @@ struct FlatLoop<Types<Out...>, Types<In...>, Lanes, Unroll, Threads> {
                 int64 at = index * Lanes;
 #pragma unroll
                 for (int lane = 0; lane < Lanes; lane++)
-                    map.compute(head + at + lane, registers.Out::steps[step].lanes[lane]...,
-                                registers.In::steps[step].lanes[lane]...);
+                    map.compute(head + at + lane,
+                                static_cast<Out &>(registers).steps[step].lanes[lane]...,
+                                static_cast<In &>(registers).steps[step].lanes[lane]...);
                 (store<Out::access>(body[Out::number] + at * stride<Out>,
                                     registers.Out::steps[step]),
                  ...);

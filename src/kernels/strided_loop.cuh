@@ -65,8 +65,9 @@ struct StridedLoop<Types<Out...>, Types<In...>, Lanes, Unroll, Threads, Index, R
                 break;
 #pragma unroll
             for (int lane = 0; lane < Lanes; lane++)
-                map.compute(int64(index) * Lanes + lane, registers.Out::steps[step].lanes[lane]...,
-                            registers.In::steps[step].lanes[lane]...);
+                map.compute(int64(index) * Lanes + lane,
+                            static_cast<Out &>(registers).steps[step].lanes[lane]...,
+                            static_cast<In &>(registers).steps[step].lanes[lane]...);
             (store<Out::access>(start[Out::number] + offsets[step][Out::number],
                                 registers.Out::steps[step]),
              ...);

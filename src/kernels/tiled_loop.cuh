@@ -122,8 +122,8 @@ struct TiledLoop<Types<Out...>, Types<In...>, Lanes, Unroll, Threads, Index, Ran
                     break;
 #pragma unroll
                 for (int lane = 0; lane < Lanes; lane++)
-                    map.compute(0, registers.Out::steps[step].lanes[lane]...,
-                                registers.In::steps[step].lanes[lane]...);
+                    map.compute(0, static_cast<Out &>(registers).steps[step].lanes[lane]...,
+                                static_cast<In &>(registers).steps[step].lanes[lane]...);
                 (store<Out::access>(
                      square.corners[Out::number] +
                          (x * square.x_strides[Out::number] + y * square.y_strides[Out::number]),
