@@ -225,8 +225,8 @@ def memset_d2d32_async(
 
 @disjoint_base
 class ArgumentHandler:
-    array: Any
     dev_alloc: Any
+    array: Any
     def __init__(self, ary: _HostBuffer) -> None: ...
     def get_device_alloc(self) -> DeviceAllocation: ...
     def pre_call(self, stream: _Stream, /) -> None: ...

@@ -8,6 +8,8 @@ from targets import BEST_PEER, FLOOR, OURS, PEERS, seconds_of
 
 LIBRARIES = (OURS, FLOOR, *PEERS)
 HEADINGS = ("pycudac", "C floor", "PyCUDA", "CuPy", "PyTorch", "cuda.core")
+HEADLINES = ("launch", "small-add", "upload", "download", "add", "add-transposed", "black-scholes")
+MARKED = re.compile(r"<!-- (\w+) -->.*?<!-- end -->", re.DOTALL)
 
 
 def duration(seconds):
@@ -35,6 +37,10 @@ def sweeps(rows):
 
 def power_of(row):
     return row.size.bit_length() - 1
+
+
+def short_title(row):
+    return row.title.split(" (floor")[0]
 
 
 def heading_line():
@@ -117,16 +123,25 @@ def sweep_table(results, rows):
     return markdown_table(["Size", *(sweep[0].title for sweep in sweeps(rows))], lines)
 
 
+def headline_table(results, rows):
+    def line(row):
+        times = (seconds_of(results["seconds"], row.name, who) for who in (OURS, BEST_PEER))
+        return [short_title(row), *(duration(seconds) if seconds else "" for seconds in times)]
+
+    lines = [line(row) for row in rows if row.name in HEADLINES]
+    gpu = results["versions"].get(FLOOR, "GPU not identified")
+    return markdown_table([gpu, "pycudac", "Fastest peer"], lines)
+
+
 def fill_page(page, results, rows):
-    """`page` with new text between each `<!-- name -->` and the `<!-- end -->` after it."""
-    for name, text in {
+    """`page` with a new table between each `<!-- name -->` and the `<!-- end -->` after it."""
+    tables = {
         "results": main_table(results, rows),
+        "headlines": headline_table(results, rows),
         "sizes": sweep_table(results, [row for row in rows if row.group == "sizes"]),
         "copies": sweep_table(results, [row for row in rows if row.group.startswith("copies")]),
-    }.items():
-        before, _, after = re.split(f"(<!-- {name} -->.*?<!-- end -->)", page, flags=re.DOTALL)
-        page = f"{before}<!-- {name} -->\n{text}\n<!-- end -->{after}"
-    return page
+    }
+    return MARKED.sub(lambda old: f"<!-- {old[1]} -->\n{tables[old[1]]}\n<!-- end -->", page)
 
 
 def chart(results, rows):
@@ -135,7 +150,7 @@ def chart(results, rows):
     for row in rows:
         ours, peer = (seconds_of(results["seconds"], row.name, who) for who in (OURS, BEST_PEER))
         if ours and peer and not row.sweep:
-            bars[row.title.replace("`", "").split(" (floor")[0]] = peer / ours
+            bars[short_title(row).replace("`", "")] = peer / ours
     low = math.floor(math.log2(min([1, *bars.values()])))
     high = math.ceil(math.log2(max([2, *bars.values()])))
     left, width, top, pitch = 270, 440, 50, 18

@@ -25,7 +25,7 @@ import worker
 from rows import FULL, GROUPS, TINY, all_rows
 from targets import FLOOR, OURS
 
-DOCS = Path(__file__).resolve().parents[2] / "docs"
+ROOT = Path(__file__).resolve().parents[2]
 MOST_STARTS = 3
 CACHE_VARIABLES = ("PYCUDAC_CACHE_DIR", "PYCUDA_CACHE_DIR", "CUPY_CACHE_DIR", "CUDA_CACHE_PATH")
 
@@ -202,15 +202,15 @@ def run(options, rows, scale):
     return results
 
 
-def render(path, docs):
+def render(path, root):
     results = json.loads(path.read_text())
     rows = all_rows(TINY if results["tiny"] else FULL)
     rows = [
         row for name, row in rows.items() if name in {**results["seconds"], **results["errors"]}
     ]
-    page = docs / "performance.md"
-    page.write_text(report.fill_page(page.read_text(), results, rows))
-    (docs / "performance.svg").write_text(report.chart(results, rows))
+    for page in (root / "README.md", root / "docs" / "performance.md"):
+        page.write_text(report.fill_page(page.read_text(), results, rows))
+    (root / "docs" / "performance.svg").write_text(report.chart(results, rows))
 
 
 def parse_options():
@@ -223,14 +223,14 @@ def parse_options():
     add("--seconds", type=float, default=float("inf"), help="start no row after this long")
     add("--patience", type=float, default=60, help="seconds until a step counts as hung")
     add("--render", type=Path, metavar="JSON", help="only update the manual's tables and chart")
-    add("--docs", type=Path, default=DOCS, help="the folder that --render updates")
+    add("--root", type=Path, default=ROOT, help="the checkout that --render updates")
     return parser.parse_args()
 
 
 def main():
     options = parse_options()
     if options.render:
-        return render(options.render, options.docs)
+        return render(options.render, options.root)
     scale = TINY if options.tiny else FULL
     rows = choose_rows(all_rows(scale), options.rows)
     with tempfile.TemporaryDirectory() as cache:

@@ -88,9 +88,11 @@ def rendered(tmp_path):
         "errors": {"add": {"pycuda": "CompileError"}},
     }
     (tmp_path / "results.json").write_text(json.dumps(results))
-    shutil.copy(HERE.parents[1] / "docs" / "performance.md", tmp_path)
-    benchmark("--render", tmp_path / "results.json", "--docs", tmp_path)
-    return tmp_path
+    (tmp_path / "docs").mkdir()
+    for page in ("README.md", "docs/performance.md"):
+        shutil.copy(HERE.parents[1] / page, tmp_path / page)
+    benchmark("--render", tmp_path / "results.json", "--root", tmp_path)
+    return tmp_path / "docs"
 
 
 def test_the_page_shows_ratios_misses_and_failures(rendered):
@@ -98,6 +100,7 @@ def test_the_page_shows_ratios_misses_and_failures(rendered):
     assert "| 6.00 us | 4.00 us |  | 12.0 us |  |  | **1.50 x floor (≤ 1.15), missed** |" in page
     assert "| fails | 400 us | 250 us |  | 96% of copy (≥ 95%); **1.25 x peer" in page
     assert "| 2^10 | 5.00 us (0.50) |" in page
+    assert "| `a + b` | 312 us | 250 us |" in (rendered.parent / "README.md").read_text()
 
 
 def test_the_chart_has_each_speed_up(rendered):
