@@ -1,4 +1,5 @@
 import threading
+import time
 import weakref
 
 import numpy as np
@@ -93,7 +94,8 @@ def test_a_wait_ends_though_another_thread_keeps_the_stream_busy():
     waited, gave_up = threading.Event(), threading.Event()
 
     def keep_busy():
-        for _ in range(100):
+        deadline = time.monotonic() + 60
+        while time.monotonic() < deadline:
             event = driver.Event().record(stream)
             slow_copy(result, source, stream)
             event.synchronize()
