@@ -251,7 +251,12 @@ def _scratch_folder() -> str:
 
     folder = tempfile.mkdtemp(prefix="pycudac-")
     owner = os.getpid()
-    atexit.register(lambda: os.getpid() == owner and shutil.rmtree(folder, ignore_errors=True))
+
+    @atexit.register
+    def remove() -> None:
+        if os.getpid() == owner:
+            shutil.rmtree(folder, ignore_errors=True)
+
     return folder
 
 

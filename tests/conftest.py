@@ -1,6 +1,7 @@
 """Runs the suite on the GPU when there is one, else on the simulator; PYCUDAC_DRIVER overrides."""
 
 import os
+import signal
 
 import pytest
 
@@ -9,6 +10,10 @@ from pycudac import _backend
 if os.environ.get("PYCUDAC_DRIVER", "auto") in ("", "auto"):
     # In the environment, so that subprocesses make the same choice.
     os.environ["PYCUDAC_DRIVER"] = "cuda" if _backend.gpu_present() else "sim"
+
+# A shell's background job ignores Ctrl-C, and so would the processes that tests interrupt.
+if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 SIMULATED = _backend.is_simulated()
 VERDICT = f"pycudac: tests run on {'the CPU simulator' if SIMULATED else 'the GPU'}"

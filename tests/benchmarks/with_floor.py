@@ -42,6 +42,9 @@ def call(name, *arguments):
 
 def start():
     nvrtc = pathfinder.load_nvidia_dynamic_lib("nvrtc").abs_path
+    # NVRTC opens this by name, which fails under ASan unless it is loaded already.
+    for builtins in Path(nvrtc).parent.glob("libnvrtc-builtins.so.*"):
+        ctypes.CDLL(str(builtins))
     paths = _backend.driver_library(), _backend.compiler_library(nvrtc)
     call("open", *(ctypes.CDLL(path)._handle for path in paths))
     name, version = ctypes.create_string_buffer(256), ctypes.c_int()
