@@ -80,7 +80,8 @@ Allocation *allocation_from_pool(Work *work, size_t size)
     memory->address = pool_block_address(memory->block);
     memory->capture_born = capture ? capture->id : 0;
     cu.PycudacMarkAllocated(memory->address, padded);
-    if (guarded && debug_add_guards(work, memory) < 0)
+    if ((guarded && debug_add_guards(work, memory) < 0) ||
+        (capture ? capture_add_memory(capture, memory) : work_note_use(work, memory)) < 0)
         Py_CLEAR(memory);
     return memory;
 }

@@ -35,7 +35,8 @@ extern PyTypeObject *Allocation_Type;
 
 /* Each gives a new reference, or NULL with an exception. */
 
-/* From the pool, ready for work on this stream. Aligned to 512 bytes. */
+/* From the pool. It counts as used by this work, so scratch may be dropped right after a launch.
+ * Aligned to 512 bytes. */
 Allocation *allocation_from_pool(Work *work, size_t size);
 /* Straight from the driver, in the current context. */
 Allocation *allocation_from_driver(size_t size);

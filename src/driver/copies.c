@@ -107,9 +107,7 @@ static int copy_through_temporary(Work *work, CUdeviceptr to, CUdeviceptr from, 
     Allocation *temporary = allocation_from_pool(work, size);
     if (!temporary)
         return -1;
-    int result = work_touch(work, temporary);
-    if (result == 0)
-        result = CU_CALL(MemcpyDtoDAsync, temporary->address, from, size, work->stream);
+    int result = CU_CALL(MemcpyDtoDAsync, temporary->address, from, size, work->stream);
     if (result == 0)
         result = CU_CALL(MemcpyDtoDAsync, to, temporary->address, size, work->stream);
     Py_DECREF(temporary);

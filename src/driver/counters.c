@@ -74,9 +74,7 @@ static int temporary_counters(Work *work, CUdeviceptr *address)
     if (!memory)
         return -1;
     *address = memory->address;
-    int result = work_touch(work, memory);
-    if (result == 0)
-        result = CU_CALL(MemsetD8Async, *address, 0, WORK_COUNTER_BYTES, work->stream);
+    int result = CU_CALL(MemsetD8Async, *address, 0, WORK_COUNTER_BYTES, work->stream);
     if (result == 0)
         result = work_hold(work, memory);
     Py_DECREF(memory);

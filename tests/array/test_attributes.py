@@ -159,7 +159,7 @@ def test_a_subclass_that_skips_init_raises_on_every_use():
     for name in dir(GPUArray):
         if name.startswith("_") or name in ("base", "allocator"):
             continue
-        for arguments in [(), (1,), (0, 0)]:
+        for arguments in [(), (0,), (0, 0)]:
             with pytest.raises((AttributeError, TypeError, ValueError)):
                 getattr(blank, name)(*arguments)
     for use in (len, repr, bool, float, iter, abs, gpuarray.zeros_like, lambda a: a[0]):

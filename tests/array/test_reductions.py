@@ -35,9 +35,9 @@ def check(name, host, device, **options):
         elif name in ("min", "max") or expected.dtype.kind not in "fc":
             assert_same(result, expected)
         else:
-            wide = host.astype(np.promote_types(host.dtype, "f8"))
+            wide = host.astype(np.promote_types(host.dtype, np.longdouble))
             precise = np.asarray(getattr(np, name)(wide, **options)).astype(expected.dtype)
-            size = np.abs(wide[np.isfinite(wide)]).max(initial=1)
+            size = float(np.abs(wide[np.isfinite(wide)]).max(initial=1))
             count = host.size // max(expected.size, 1)
             if name == "prod":
                 size = count * np.abs(precise[np.isfinite(precise)]).max(initial=0)

@@ -18,7 +18,7 @@ def check(name, host, device, axis=None):
     with np.errstate(all="ignore"):
         expected = getattr(np, name)(host, axis)
         if host.dtype.kind in "fc":
-            precise = getattr(np, name)(host, axis, np.promote_types(host.dtype, "f8"))
+            precise = getattr(np, name)(host, axis, np.promote_types(host.dtype, np.longdouble))
             expected = precise.astype(host.dtype)
         scale = np.abs(expected[np.isfinite(expected)].astype("c16")).max(initial=1)
     assert_close(getattr(device, name)(axis), expected, scale)

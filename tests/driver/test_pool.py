@@ -5,7 +5,8 @@ import pytest
 import simulator
 from stream_kernels import NON_BLOCKING, N, fill, filled, kernel, pooled, slow_copy, values
 
-from pycudac import _core, driver, pool
+import pycudac
+from pycudac import _core, driver, gpuarray, pool
 
 MIB = 2**20
 
@@ -184,3 +185,23 @@ def test_a_full_pool_uses_the_gaps_that_dead_cycles_leave(no_automatic_collectio
     pool.set_limit(2 * MIB)
     successor = _core._pool_allocate(MIB)
     assert pool.statistics().held == 2 * MIB and successor != neighbour
+
+
+@pytest.mark.parametrize("operation", ["sum", "cumsum"])
+@pytest.mark.parametrize("captured", [False, True])
+def test_an_operations_scratch_is_not_reused_before_it_has_run(operation, captured):
+    array, stream = gpuarray.ones(2**18, "i4"), driver.Stream(NON_BLOCKING)
+    source, target = filled(0), filled(0)
+    expected = getattr(array, operation)(stream=stream).get(stream=stream)
+    driver.Context.synchronize()
+    slow_copy(target, source, stream)
+    with pycudac.capture() if captured else stream as graph:
+        result = getattr(array, operation)()
+    successors = [_core._pool_allocate(512) for _ in range(64)]
+    for successor in successors:
+        driver.memcpy_htod(successor, b"\7" * 512)
+    if captured:
+        graph.launch()
+    driver.Context.synchronize()
+    assert all((driver.from_device(memory, 512, "u1") == 7).all() for memory in successors)
+    assert (result.get() == expected).all()
