@@ -39,8 +39,8 @@ def every_pair(left, right):
     return [np.ravel(grid) for grid in np.meshgrid(left, right, indexing="ij")]
 
 
-def assert_near(result, expected, ulps=0, label="", signed_zeros=True):
-    """Floats may differ by some units in the last place; of the larger part, if complex."""
+def assert_near(result, expected, ulps=0, label="", signed_zeros=True, scale=0):
+    """Floats may differ by some units in the last place of the larger part, or of `scale`."""
     result, expected = result.get(), np.asarray(expected)
     assert (result.dtype, result.shape) == (expected.dtype, expected.shape), label
     if expected.dtype.kind not in "fc":
@@ -48,7 +48,7 @@ def assert_near(result, expected, ulps=0, label="", signed_zeros=True):
         return
     limits = np.finfo(expected.dtype)
     parts = [np.abs(np.where(np.isfinite(x), x, 0)) for x in (expected.real, expected.imag)]
-    size = np.maximum(*parts).astype("f8")
+    size = np.maximum(np.maximum(*parts).astype("f8"), scale)
     tolerance = ulps * (size * float(limits.eps) + float(limits.smallest_subnormal))
     for ours, theirs in ((result.real, expected.real), (result.imag, expected.imag)):
         with np.errstate(all="ignore"):

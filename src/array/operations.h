@@ -106,7 +106,7 @@ typedef enum {
     X(RINT, rint, 1, INEXACT, INEXACT, SAME, MATH, "rint($0)", "a rounded to the nearest integer, ties to even") \
     X(SQRT, sqrt, 1, INEXACT, INEXACT, SAME, MATH, "sqrt($0)", "The square root") \
     X(CBRT, cbrt, 1, INEXACT, FLOAT, SAME, MATH, "cbrt($0)", "The cube root") \
-    X(HYPOT, hypot, 2, INEXACT, FLOAT, SAME, MATH, "hypot($0, $1)", "sqrt(a**2 + b**2) without overflow") \
+    X(HYPOT, hypot, 2, INEXACT, FLOAT, SAME, MATH, "hypotenuse($0, $1)", "sqrt(a**2 + b**2) without overflow") \
     X(EXP, exp, 1, INEXACT, INEXACT, SAME, MATH, "exp($0)", "e ** a") \
     X(EXP2, exp2, 1, INEXACT, INEXACT, SAME, MATH, "exp2($0)", "2 ** a") \
     X(EXPM1, expm1, 1, INEXACT, INEXACT, SAME, MATH, "expm1($0)", "exp(a) - 1, accurate near zero") \

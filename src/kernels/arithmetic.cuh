@@ -94,10 +94,24 @@ template <class T> __device__ auto squared_magnitude(T a)
         return multiply(a, a);
 }
 
+// CUDA's double hypot can be a unit too high, which makes the largest double infinite. A side that
+// is this much shorter than the other cannot change the rounded result.
+template <class T> __device__ T hypotenuse(T a, T b)
+{
+    if constexpr (is_same<T, float64>) {
+        constexpr T ratio = 1 << 27;
+        if (fabs(a) > ratio * fabs(b))
+            return fabs(a);
+        if (fabs(b) > ratio * fabs(a))
+            return fabs(b);
+    }
+    return hypot(a, b);
+}
+
 template <class T> __device__ auto absolute(T a)
 {
     if constexpr (is_complex<T>)
-        return hypot(a.re, a.im);
+        return hypotenuse(a.re, a.im);
     else if constexpr (is_float<T>)
         return fabs(a);
     else if constexpr (is_signed<T>)

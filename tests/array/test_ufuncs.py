@@ -49,6 +49,27 @@ def tolerance(name, dtype):
     return 1 if dtype == np.float16 else 6
 
 
+def cancelled(name, operands):
+    """The size of a term that may cancel, leaving its rounding errors in a smaller result."""
+    if name not in ("logaddexp", "logaddexp2"):
+        return 0
+    larger = np.maximum(*operands).astype("f8")
+    return np.where((larger > -1) & (larger < 0), -larger, 0)
+
+
+def compare(name, operands, result, expected):
+    kept = comparable(name, operands, expected)
+    dtype = np.result_type(expected, *operands) if name == "absolute" else expected.dtype
+    assert_near(
+        ga.to_gpu(np.where(kept, result.get(), expected.astype(result.dtype))),
+        expected,
+        tolerance(name, dtype),
+        f"{name} of {[operand.dtype.name for operand in operands]}",
+        signed_zeros=name not in EITHER_ZERO and expected.dtype.kind != "c",
+        scale=cancelled(name, operands),
+    )
+
+
 def check(names, *operands):
     """Compares those of the functions that NumPy defines for these operands."""
     expected = {}
@@ -59,6 +80,7 @@ def check(names, *operands):
             continue
     names = list(expected)
     device = [ga.to_gpu(operand) for operand in operands]
+    failures = []
     for start in range(0, len(names), FUNCTIONS_PER_KERNEL):
         group = names[start : start + FUNCTIONS_PER_KERNEL]
 
@@ -67,16 +89,11 @@ def check(names, *operands):
 
         wanted = [(name, part) for name in group for part in parts_of(expected[name])]
         for result, (name, part) in zip(pycudac.fuse(apply_all)(*device), wanted, strict=True):
-            kept = comparable(name, operands, part)
-            assert_near(
-                ga.to_gpu(np.where(kept, result.get(), part.astype(result.dtype))),
-                part,
-                tolerance(
-                    name, np.result_type(part, *operands) if name == "absolute" else part.dtype
-                ),
-                f"{name} of {[operand.dtype.name for operand in operands]}",
-                signed_zeros=name not in EITHER_ZERO and part.dtype.kind != "c",
-            )
+            try:
+                compare(name, operands, result, part)
+            except AssertionError as error:
+                failures.append(str(error))
+    assert not failures, "\n".join(failures)
 
 
 def parts_of(result):
@@ -141,6 +158,15 @@ def test_complex_functions_at_the_ends_of_the_range(dtype):
     real, imag = every_pair([*parts, *-parts], [*parts, *-parts])
     names = ["sqrt", "log", "arcsin", "arccos", "arctan", "arcsinh", "arccosh", "arctanh"]
     check(names, (real + 1j * imag).astype(dtype))
+
+
+def test_lengths_beside_the_largest_double():
+    sides = [0, 5e-324, 1, 1e290, -np.finfo("f8").max, np.inf, np.nan]
+    x, y = every_pair(sides, sides)
+    z = np.stack([x, y], axis=-1).view("c16").ravel()
+    lengths = pycudac.fuse(lambda v: (abs(v), ga.hypot(v.real, v.imag)))(ga.to_gpu(z))
+    for length in lengths:
+        assert_near(length, np.hypot(x, y), 6)
 
 
 def test_error_functions():
