@@ -50,19 +50,20 @@ static PyObject *run_handler(Arguments *arguments, PyObject *handler, PyObject *
 static int pack_memory(const Call *call, const Parameter *parameter, PyObject *object, Slot *slot)
 {
     DevicePointer pointer;
-    if (pointer_acquire(call->work, object, parameter->label, &pointer) < 0)
+    if (pointer_touch(call->work, object, parameter->label, &pointer) < 0)
         return -1;
     slot->value.integer = pointer.address;
-    Allocation *memory = pointer.memory;
-    if (memory) {
-        int result = check_reachable(memory, call->work, parameter->label);
-        allocation_unpin(memory); /* the work has its own pin */
-        if (result < 0)
-            return -1;
-    }
+    if (pointer.memory && check_reachable(pointer.memory, call->work, parameter->label) < 0)
+        return -1;
     ValueType pointee = parameter->pointee;
     bool same = pointer.element.kind == pointee.kind && pointer.element.size == pointee.size;
     return same ? 0 : check_pointee(pointer.element, pointee, parameter->label);
+}
+
+/* Ruling out the common case first is quicker than walking its bases. */
+static bool is_handler(PyObject *object)
+{
+    return !pointer_is_memory(object) && PyObject_TypeCheck(object, ArgumentHandler_Type);
 }
 
 static int pack_pointer(Arguments *arguments, const Call *call, const Parameter *parameter,
@@ -70,7 +71,7 @@ static int pack_pointer(Arguments *arguments, const Call *call, const Parameter 
 {
     if (object == Py_None)
         return 0;
-    if (pointer_is_memory(object) || !PyObject_TypeCheck(object, ArgumentHandler_Type))
+    if (!is_handler(object))
         return pack_memory(call, parameter, object, slot);
     PyObject *memory = run_handler(arguments, object, call->stream);
     int result = memory ? pack_memory(call, parameter, memory, slot) : -1;

@@ -143,8 +143,10 @@ int work_touch(Work *work, Allocation *memory)
     memory = allocation_root(memory);
     if (pin_until_end(work, memory) < 0)
         return -1;
-    return work_is_captured(work) ? capture_add_memory(work->queue->capture, memory)
-                                  : work_note_use(work, memory);
+    if (work_is_captured(work))
+        return capture_add_memory(work->queue->capture, memory);
+    bool known = work->queue && memory->usage.queues[0] == work->queue && !memory->guarded;
+    return known ? 0 : work_note_use(work, memory);
 }
 
 int work_keep(Work *work, PyObject *object)
