@@ -21,11 +21,13 @@ def work(compiler, gpuarray):
     def load(source):
         return compiler.SourceModule(source).get_function("trivial")
 
-    def launch(kernel, a, b, out, count, grid):
-        kernel(a, b, out, count, block=THREADS, grid=grid)
+    def launch(kernel, a, b, out, count, grid, repeats):
+        for _ in range(repeats):
+            kernel(a, b, out, count, block=THREADS, grid=grid)
 
-    def launch_prepared(prepared, a_memory, b_memory, out_memory, n, grid):
-        prepared(grid, THREADS, a_memory, b_memory, out_memory, n)
+    def launch_prepared(prepared, a_memory, b_memory, out_memory, n, grid, repeats):
+        for _ in range(repeats):
+            prepared(grid, THREADS, a_memory, b_memory, out_memory, n)
 
     return {
         "launch": launch,

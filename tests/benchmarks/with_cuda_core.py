@@ -44,12 +44,17 @@ def load(source, name):
     return program.compile("cubin").get_kernel(name)
 
 
+def launch_repeatedly(config, kernel, arguments, repeats):
+    for _ in range(repeats):
+        launch(stream, config, kernel, *arguments)
+
+
 OPERANDS = {
     "kernel": lambda: load(ADD_KERNEL, "add"),
     "config": lambda blocks: LaunchConfig(grid=blocks, block=BLOCK),
     "arguments": lambda a, b, out, count: (a.address, b.address, out.address, count),
 }
 WORK = {
-    "launch": lambda config, kernel, arguments: launch(stream, config, kernel, *arguments),
+    "launch": launch_repeatedly,
     "compile": lambda new_sources: load(next(new_sources), "trivial"),
 }

@@ -40,6 +40,11 @@ def fuse_chain():
     return chain
 
 
+def launch(kernel, a, b, out, count, grid, repeats):
+    for _ in range(repeats):
+        kernel(grid, THREADS, (a, b, out, count))
+
+
 OPERANDS = {
     "kernel": lambda: load(ADD_KERNEL, "add"),
     "grid": lambda blocks: (blocks,),
@@ -48,7 +53,7 @@ OPERANDS = {
 }
 WORK = {
     **numpy_style.WORK,
-    "launch": lambda kernel, a, b, out, count, grid: kernel(grid, THREADS, (a, b, out, count)),
+    "launch": launch,
     "graph": lambda graph: graph.launch(),
     "compile": lambda new_sources: load(next(new_sources), "trivial"),
     "empty": lambda n: cupy.empty(n, cupy.float32),

@@ -89,7 +89,8 @@ class Worker:
         work = self.library.WORK[row.work]
         names = parameters_of(work)
         arguments = [repeats if name == "repeats" else self.operands[name] for name in names]
-        # The floor takes `repeats`, and has its loop in C.
+        # The floor takes `repeats`, and has its loop in C. So do launches, which are so short that
+        # a Python function around each would count against every library but the floor.
         loop = itertools.repeat(None, 0 if "repeats" in names else repeats - 1)
         synchronize = self.library.synchronize
         synchronize()
