@@ -17,6 +17,8 @@ enum {
     MIN_TILED_EXTENT = 16,
     ROW_PIECE = 128,
     MAX_TILE_BYTES = 48 * 1024,
+    SECTOR_BYTES = 32,
+    MIN_SKEWED_WIDTH = 512, /* a skew can add a tile to each row of tiles */
 };
 
 typedef struct {
@@ -295,6 +297,20 @@ static void interleave_rows(Axes *axes)
     axes_swap(axes, 2, pieces);
 }
 
+/* The elements in a sector, if the first output's rows start inside sectors; or 0. The gain is
+ * measured for four-byte elements only. */
+static int choose_skew(const Operands *operands, const Loop *loop, int staged_size)
+{
+    const Axes *axes = operands->axes;
+    int size = 4;
+    int skew = SECTOR_BYTES / size;
+    bool helps = loop->lanes == 1 && operands->sizes[0] == size && axes->strides[0][0] == size &&
+                 axes->extents[0] >= MIN_SKEWED_WIDTH && axes_alignment(axes, 0, 0) < VECTOR_BYTES;
+    bool fits = widest_size(operands) == size &&
+                staged_size * (loop->side + skew) * loop->side <= MAX_TILE_BYTES;
+    return helps && fits ? skew : 0;
+}
+
 static void plan_tiled(Plan *plan, const Operands *operands)
 {
     Axes *axes = operands->axes;
@@ -315,12 +331,15 @@ static void plan_tiled(Plan *plan, const Operands *operands)
     if (loop.lanes == VECTOR_BYTES && 4 * staged_size * side * side <= MAX_TILE_BYTES)
         side *= 2;
     loop.side = side;
+    loop.skew = choose_skew(operands, &loop, staged_size);
     loop.unroll = loop.lanes == 1 ? choose_unroll(operands, 1) : 1;
     choose_accesses(operands, &loop);
 
     plan->loop = loop;
     plan->argument[0] = axes->extents[0];
     plan->argument[1] = axes->extents[1];
+    if (loop.skew)
+        axes->extents[0] += loop.skew - 1;
     group_axis(axes, 0, side);
     group_axis(axes, 1, side);
     plan->blocks = axes_size(axes);
@@ -389,7 +408,7 @@ void loop_write(Text *source, const Loop *loop, const Expression *expression, co
     if (loop->kind != LOOP_FLAT)
         text_format(source, ", %s, %d", loop->wide ? "uint64" : "uint32", loop->rank);
     if (loop->kind == LOOP_TILED)
-        text_format(source, ", %d", loop->side);
+        text_format(source, ", %d, %d", loop->side, loop->skew);
     text_format(source,
                 ">;\n"
                 "extern \"C\" __global__ void __launch_bounds__(%d) %s(Loop loop, Map map)\n"

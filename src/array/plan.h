@@ -29,7 +29,8 @@ typedef struct {
     uint8_t lanes;
     uint8_t unroll;
     uint8_t rank;
-    uint16_t wide;
+    uint8_t wide;
+    uint8_t skew;
     uint16_t side;
 } Loop;
 

@@ -88,6 +88,33 @@ def test_transposes(dtype):
     check((131, 131), dtype, whole, transposed(...), transposed(slice(None, None, -1)))
 
 
+@pytest.mark.parametrize("width", [512, 513, 569, 570, 575, 576, 577, 583])
+def test_transposes_into_long_unaligned_rows(width):
+    for start, height in ((0, 17), (1, 64), (6, 67)):
+        rows, columns = slice(height), slice(start, start + width)
+        check((591, 591), "f4", part(rows, columns), transposed(rows, slice(-width, None)))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "f8"])
+def test_long_unaligned_rows_from_mixed_inputs(dtype):
+    x, y = counting((2, 516, 67), dtype), counting((2, 66, 515), "f4")
+    a, b = ga.to_gpu(x), ga.to_gpu(y)
+    for across, whole in ((x, y), (a, b)):
+        turned = across[:, 1:, 1:].swapaxes(1, 2)
+        whole += turned
+        whole -= turned[:, ::-1, ::-1]
+    assert_same(b, y)
+
+
+def test_long_unaligned_rows_with_full_shared_memory():
+    x, y = counting((515, 20), "f4"), counting((20, 515), "f4")
+    a, b = ga.to_gpu(x), ga.to_gpu(y)
+    total = pycudac.fuse(lambda *arrays: sum(arrays))
+    for count in (2, 3):
+        result = total(b, b[0], b[:, :1], *[a.T[:] for _ in range(count)])
+        assert_same(result, y + y[0] + y[:, :1] + count * x.T)
+
+
 def test_transposes_in_batches():
     x = counting((3, 40, 5, 68), "f4")
     a = ga.to_gpu(x)
@@ -178,6 +205,13 @@ def test_offsets_beyond_31_bits():
     x = counting((3, 48), "u1")
     rows[...] = ga.to_gpu(x)
     assert_same(rows + rows[::-1], x + x[::-1])
+
+
+def test_long_unaligned_rows_beyond_31_bits():
+    rows = ga.empty((17, (1 << 25) + 1), "f4")[:, :575]
+    x = counting((575, 17), "f4")
+    rows[...] = ga.to_gpu(x).T
+    assert_same(rows.copy(), x.T)
 
 
 @pytest.mark.gpu(reason="takes 12 GB and billions of elements")

@@ -191,6 +191,15 @@ def elementwise_rows(scale):
     yield row(
         "transpose", "Contiguous copy of `a.T`", "transpose", lambda a, at: a.T[at], 0.9, 8, square
     )
+    yield row(
+        "transpose-shifted",
+        "Contiguous copy of `a[1:, 1:].T`",
+        "transpose_shifted",
+        lambda a, at: a[1:, 1:].T[at],
+        unaligned,
+        8,
+        square,
+    )
 
 
 def reduction_rows(scale):

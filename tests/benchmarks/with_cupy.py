@@ -61,6 +61,7 @@ WORK = {
     "maximum": lambda a, b: cupy.maximum(a, b),
     "fused": lambda fused, a, b, c: fused(a, b, c),
     "transpose": lambda a: cupy.ascontiguousarray(a.T),
+    "transpose_shifted": lambda a: cupy.ascontiguousarray(a[1:, 1:].T),
     "dot": lambda a, b: cupy.dot(a, b),
     "take": lambda a, indices: cupy.take(a, indices),
 }

@@ -39,6 +39,7 @@ WORK = {
     "graph": lambda graph: graph.launch(),
     "fused": lambda fused, a, b, c: fused(a, b, c),
     "transpose": lambda a: gpuarray.ascontiguousarray(a.T),
+    "transpose_shifted": lambda a: gpuarray.ascontiguousarray(a[1:, 1:].T),
     "htod": lambda out_memory, pages: driver.memcpy_htod(out_memory, pages),
     "dtoh": lambda landing, a_memory: driver.memcpy_dtoh(landing, a_memory),
     "first_multiply": lambda unseen: next(unseen) * 3,

@@ -33,6 +33,7 @@ WORK = {
     "copy": lambda a: a.clone(),
     "maximum": lambda a, b: torch.maximum(a, b),
     "transpose": lambda a: a.T.contiguous(),
+    "transpose_shifted": lambda a: a[1:, 1:].T.contiguous(),
     "cumsum": lambda a: a.cumsum(0),
     "dot": lambda a, b: torch.dot(a, b),
     "take": lambda a, indices: torch.take(a, indices),
