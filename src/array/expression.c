@@ -114,11 +114,6 @@ int expression_apply(Expression *expression, Operation operation, const int *arg
     return expression_append(expression, operation, converted, resolution.result);
 }
 
-int expression_unary(Expression *expression, Operation operation, int argument)
-{
-    return expression_apply(expression, operation, (int[MAX_ARITY]){argument});
-}
-
 int expression_binary(Expression *expression, Operation operation, int left, int right)
 {
     return expression_apply(expression, operation, (int[MAX_ARITY]){left, right});
