@@ -1,6 +1,6 @@
 #include "array/array.h"
 
-#include "array/elementwise.h"
+#include "array/engine/elementwise.h"
 #include "array/parts.h"
 #include "array/result.h"
 #include "binding/objects.h"

@@ -15,7 +15,7 @@
 
 #include "array/dtype.h"
 #include "array/shape.h"
-#include "driver/allocation.h"
+#include "driver/memory/allocation.h"
 
 enum {
     INLINE_DIMS = 4

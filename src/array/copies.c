@@ -1,5 +1,5 @@
 /* Operations that move values on the device: assignment, fill, copy, astype and to_device. */
-#include "array/elementwise.h"
+#include "array/engine/elementwise.h"
 #include "array/parts.h"
 #include "array/result.h"
 #include "binding/arguments.h"

@@ -1,5 +1,5 @@
 /* The constructor, and the functions that make an empty or a filled array. */
-#include "array/elementwise.h"
+#include "array/engine/elementwise.h"
 #include "array/parts.h"
 #include "array/result.h"
 #include "binding/arguments.h"

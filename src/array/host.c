@@ -7,7 +7,7 @@
 #include "array/result.h"
 #include "binding/arguments.h"
 #include "binding/objects.h"
-#include "driver/transfer.h"
+#include "driver/copy/transfer.h"
 
 enum {
     SLAB_BYTES = 32 << 20,

@@ -1,6 +1,6 @@
 #include "array/inputs.h"
 
-#include "array/elementwise.h"
+#include "array/engine/elementwise.h"
 #include "binding/arguments.h"
 
 int inputs_begin(Inputs *inputs, PyObject *const *objects, int count, PyObject *out,

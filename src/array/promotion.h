@@ -1,7 +1,7 @@
 /* NumPy 2's type promotion. It is our own, so that it is the same under NumPy 1.26. */
 #pragma once
 
-#include "array/operations.h"
+#include "array/engine/operations.h"
 
 /* A Python int, float or complex is weak: it is an int64, float64 or complex128 that gives way to
  * any other operand of its kind. */

@@ -2,7 +2,7 @@
 
 #include "binding/arguments.h"
 #include "binding/objects.h"
-#include "driver/pointer.h"
+#include "driver/memory/pointer.h"
 
 static PyObject *pool_allocator;
 

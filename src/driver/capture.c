@@ -1,7 +1,7 @@
 #include "driver/capture.h"
 
 #include "cuda/os.h"
-#include "driver/host_memory.h"
+#include "driver/memory/host_memory.h"
 
 enum {
     REUSE_WINDOW = 256

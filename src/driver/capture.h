@@ -1,7 +1,7 @@
 /* Recording a thread's work instead of running it, and collecting what that work uses. */
 #pragma once
 
-#include "driver/allocation.h"
+#include "driver/memory/allocation.h"
 
 struct Capture {
     Queue *queue; /* the stream being captured; NULL once the capture has ended */

@@ -6,7 +6,7 @@
 #include "cuda/heap.h"
 #include "driver/device.h"
 #include "driver/keep.h"
-#include "driver/pool.h"
+#include "driver/memory/pool.h"
 #include "driver/queue.h"
 #include "driver/wait.h"
 

@@ -1,6 +1,6 @@
 /* work_counters: a little zeroed memory for each stream. */
 #include "cuda/heap.h"
-#include "driver/allocation.h"
+#include "driver/memory/allocation.h"
 
 struct Counters {
     CUdeviceptr address;

@@ -1,7 +1,7 @@
 /* PYCUDAC_DEBUG=1: a wait after each launch, and guard bytes around allocations. */
 #pragma once
 
-#include "driver/allocation.h"
+#include "driver/memory/allocation.h"
 
 enum {
     GUARD_SIZE = 512

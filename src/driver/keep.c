@@ -2,7 +2,7 @@
 
 #include "binding/objects.h"
 #include "cuda/heap.h"
-#include "driver/allocation.h"
+#include "driver/memory/allocation.h"
 
 typedef struct Kept {
     CUevent done;

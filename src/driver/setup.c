@@ -1,13 +1,13 @@
 /* The driver layer's setup, and its functions that belong to no type. */
 #include "binding/objects.h"
-#include "driver/copies.h"
+#include "driver/copy/copies.h"
 #include "driver/debug.h"
 #include "driver/device.h"
 #include "driver/event.h"
-#include "driver/function.h"
+#include "driver/launch/function.h"
 #include "driver/graph.h"
-#include "driver/handlers.h"
-#include "driver/host_memory.h"
+#include "driver/launch/handlers.h"
+#include "driver/memory/host_memory.h"
 #include "driver/stream.h"
 #include "layers.h"
 

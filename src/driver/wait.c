@@ -3,7 +3,7 @@
 #include "cuda/heap.h"
 #include "cuda/os.h"
 #include "driver/capture.h"
-#include "driver/pool.h"
+#include "driver/memory/pool.h"
 #include "driver/queue.h"
 
 /* A short wait spins for the least latency. By the time we nap, a nap is about 1% of the wait. */

@@ -5,7 +5,7 @@
 #include "driver/capture.h"
 #include "driver/debug.h"
 #include "driver/keep.h"
-#include "driver/pool.h"
+#include "driver/memory/pool.h"
 #include "driver/stream.h"
 #include "driver/wait.h"
 

@@ -1,0 +1,79 @@
+/* What a kernel computes for one element: a list of typed nodes, each using only earlier ones.
+ *
+ *     Expression product;
+ *     expression_init(&product);
+ *     int x = expression_array(&product, a->dtype);
+ *     int y = expression_array(&product, b->dtype);
+ *     if (expression_output(&product, expression_binary(&product, OP_MULTIPLY, x, y)) < 0)
+ *         return NULL;
+ *
+ * A builder gives a node's number, or -1 with an exception. It passes on a -1 that it is given, so
+ * only the last call needs a check. */
+#pragma once
+
+#include "array/engine/operations.h"
+
+enum {
+    MAX_NODES = 2048,
+    MAX_ARRAYS = 32, /* inputs and outputs together */
+    MAX_SCALAR_BYTES = 2048,
+};
+
+/* A node is an Operation or one of these. */
+enum {
+    NODE_ARRAY = OPERATION_COUNT, /* arguments[0] is the input's number */
+    NODE_SCALAR,                  /* arguments[0] is the offset in `scalars` */
+    NODE_POSITION,
+    NODE_CAST,
+    NODE_OUTPUT, /* arguments[0] is the value, and arguments[1] the output's number */
+};
+
+typedef struct {
+    uint8_t operation;
+    uint8_t dtype;
+    uint16_t arguments[MAX_ARITY];
+} Node;
+
+typedef struct {
+    uint32_t id; /* 0 until expression_identify */
+    int node_count;
+    int input_count; /* arrays */
+    int output_count;
+    int scalar_size;
+    bool uses_position;
+    DType input_dtypes[MAX_ARRAYS];
+    DType output_dtypes[MAX_ARRAYS];
+    /* The generated Map's members, so this is the kernel's `Map` argument. */
+    _Alignas(8) char scalars[MAX_SCALAR_BYTES];
+    Node nodes[MAX_NODES];
+} Expression;
+
+void expression_init(Expression *expression);
+
+/* The element of the next input array. */
+int expression_array(Expression *expression, DType dtype);
+/* A value that travels with the launch, so that other values use the same kernel. */
+int expression_scalar(Expression *expression, DType dtype, const void *value);
+/* The element's number in C order, as an int64. */
+int expression_position(Expression *expression);
+/* NumPy's unsafe cast. Adds nothing if the node has that dtype. */
+int expression_cast(Expression *expression, int node, DType dtype);
+
+/* Applies NumPy's type rule, with the casts that it asks for. */
+int expression_apply(Expression *expression, Operation operation, const int *arguments);
+int expression_binary(Expression *expression, Operation operation, int left, int right);
+/* For arguments that already have the dtypes that the operation's rule gave. */
+int expression_append(Expression *expression, Operation operation, const int *arguments,
+                      DType result);
+
+/* Makes a node the next output. */
+int expression_output(Expression *expression, int node);
+
+static inline DType expression_dtype(const Expression *expression, int node)
+{
+    return expression->nodes[node].dtype;
+}
+
+/* Sets `id` of a finished expression: the same number for the same nodes, whatever the scalars'
+ * values, and never 0. */
+int expression_identify(Expression *expression);

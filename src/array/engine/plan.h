@@ -1,0 +1,53 @@
+/* Picks the loop for an elementwise kernel and fills in its argument. */
+#pragma once
+
+#include "array/engine/axes.h"
+#include "compile/text.h"
+
+enum {
+    LOOP_THREADS = 256
+};
+
+typedef enum {
+    LOOP_FLAT,
+    LOOP_STRIDED,
+    LOOP_TILED,
+} LoopKind;
+
+/* The same as in access.cuh. */
+typedef enum {
+    ACCESS_VECTOR,
+    ACCESS_BROADCAST,
+    ACCESS_ELEMENTS,
+    ACCESS_STAGED,
+} Access;
+
+/* A loop's template arguments. It has no padding, since it is part of a kernel's key. */
+typedef struct {
+    uint64_t accesses; /* two bits for each operand */
+    uint8_t kind;
+    uint8_t lanes;
+    uint8_t unroll;
+    uint8_t rank;
+    uint8_t wide;
+    uint8_t skew;
+    uint16_t side;
+} Loop;
+
+typedef struct {
+    Loop loop;
+    int64_t blocks;
+    size_t argument_size;
+    /* The loop's members: a few counts, the addresses and a layout. */
+    uint64_t argument[2 + MAX_ARRAYS + sizeof(PackedLayout) / sizeof(uint64_t)];
+} Plan;
+
+/* Puts the axes in the order in which the first output lies in memory, and merges them. */
+void plan_order(Axes *axes, const Expression *expression);
+
+/* The axes are ordered and not empty. Their operands are the expression's outputs and then its
+ * inputs. They are changed. */
+void plan_loop(Plan *plan, Axes *axes, const Expression *expression);
+
+/* Appends the kernel `name`, which runs `Map` in this loop. */
+void loop_write(Text *source, const Loop *loop, const Expression *expression, const char *name);

@@ -1,0 +1,167 @@
+#include "array/functions/operand.h"
+
+#include <math.h>
+
+bool scalar_type(PyObject *object, OperandType *type)
+{
+    /* NumPy's come before Python's subclasses, since np.float64 is both. */
+    if (!PyFloat_CheckExact(object) && !PyLong_Check(object) && PyArray_IsScalar(object, Generic)) {
+        PyArray_Descr *descr = PyArray_DescrFromScalar(object);
+        *type = (OperandType){descr ? dtype_of(descr) : DTYPE_OPAQUE, false};
+        if (!descr)
+            PyErr_Clear();
+        Py_XDECREF(descr);
+        return type->dtype != DTYPE_OPAQUE;
+    }
+    if (PyBool_Check(object))
+        *type = (OperandType){DTYPE_BOOL, false};
+    else if (PyLong_Check(object))
+        *type = (OperandType){DTYPE_INT64, true};
+    else if (PyFloat_Check(object))
+        *type = (OperandType){DTYPE_FLOAT64, true};
+    else if (PyComplex_Check(object))
+        *type = (OperandType){DTYPE_COMPLEX128, true};
+    else
+        return false;
+    return true;
+}
+
+PyObject *import_before(PyObject *object, PyObject *stream)
+{
+    if (!stream || stream == Py_None)
+        return array_import(object, NULL);
+    Work work;
+    if (work_begin(&work, NULL, stream) < 0)
+        return NULL;
+    PyObject *array = array_import(object, &work);
+    work_end(&work);
+    return array;
+}
+
+static PyObject *from_host_array(PyArrayObject *array, OperandType *type)
+{
+    if (PyArray_NDIM(array) > 0) {
+        PyErr_SetString(PyExc_TypeError, "a NumPy array cannot be an operand on the GPU: upload it "
+                                         "with to_gpu(), or download the other with get()");
+        return NULL;
+    }
+    PyObject *scalar = PyArray_ToScalar(PyArray_DATA(array), array);
+    if (scalar && !scalar_type(scalar, type))
+        Py_SETREF(scalar, Py_NewRef(Py_NotImplemented));
+    return scalar;
+}
+
+PyObject *operand_from_object(PyObject *object, PyObject *stream, OperandType *type)
+{
+    if (Py_IS_TYPE(object, GPUArray_Type))
+        Py_INCREF(object);
+    else if (scalar_type(object, type))
+        return Py_NewRef(object);
+    else if (PyArray_Check(object))
+        return from_host_array((PyArrayObject *)object, type);
+    else
+        object = is_array(object) ? Py_NewRef(object) : import_before(object, stream);
+    if (!object || object == Py_NotImplemented)
+        return object;
+
+    GPUArray *array = (GPUArray *)object;
+    if (array_check(array) < 0) {
+        Py_DECREF(array);
+        return NULL;
+    }
+    *type = (OperandType){array->dtype, false};
+    return object;
+}
+
+/* Gives integer_side's answer, and the low 64 bits of an integer that is in range. */
+static int read_integer(PyObject *scalar, DType dtype, uint64_t *bits)
+{
+    if (PyArray_IsScalar(scalar, Bool)) {
+        *bits = PyArrayScalar_VAL(scalar, Bool) != 0;
+        return 0;
+    }
+    int side;
+    long long value = PyLong_AsLongLongAndOverflow(scalar, &side);
+    if (value == -1 && PyErr_Occurred())
+        return -2;
+    *bits = (uint64_t)value;
+    if (side > 0 && dtype == DTYPE_UINT64) {
+        PyObject *integer = PyNumber_Index(scalar);
+        if (!integer)
+            return -2;
+        *bits = PyLong_AsUnsignedLongLong(integer);
+        Py_DECREF(integer);
+        side = PyErr_Occurred() != NULL;
+        PyErr_Clear();
+        return side;
+    }
+    if (side)
+        return side;
+    bool is_signed = dtype_kind(dtype) == KIND_INT;
+    uint64_t highest = UINT64_MAX >> (64 - 8 * dtype_size(dtype) + is_signed);
+    if (value < 0)
+        return is_signed && ~*bits <= highest ? 0 : -1;
+    return *bits > highest;
+}
+
+int integer_side(PyObject *integer, DType dtype)
+{
+    uint64_t bits;
+    return read_integer(integer, dtype, &bits);
+}
+
+/* Rounds to nearest, with ties to even. */
+static uint16_t half_bits(double value)
+{
+    uint16_t sign = signbit(value) ? 0x8000 : 0;
+    double magnitude = fabs(value);
+    if (!(magnitude < 65520))
+        return sign | (isnan(value) ? 0x7e00 : 0x7c00);
+    int exponent = magnitude < 0x1p-14 ? -14 : ilogb(magnitude);
+    /* The leading bit, and any carry out of the significand, add to the exponent's field. */
+    return sign | (((exponent + 14) << 10) + (int)rint(ldexp(magnitude, 10 - exponent)));
+}
+
+static void store_float(double number, DType dtype, void *target)
+{
+    uint16_t half = dtype == DTYPE_FLOAT16 ? half_bits(number) : 0;
+    float single = (float)number;
+    if (dtype == DTYPE_FLOAT16)
+        memcpy(target, &half, sizeof half);
+    else if (dtype == DTYPE_FLOAT32)
+        memcpy(target, &single, sizeof single);
+    else
+        memcpy(target, &number, sizeof number);
+}
+
+int scalar_to_dtype(PyObject *scalar, DType dtype, ScalarValue *value)
+{
+    memset(value, 0, sizeof *value);
+    switch (dtype_kind(dtype)) {
+    case KIND_BOOL: {
+        int truth = PyObject_IsTrue(scalar);
+        value->integer = truth > 0;
+        return truth < 0 ? -1 : 0;
+    }
+    case KIND_FLOAT: {
+        double number = PyFloat_AsDouble(scalar);
+        store_float(number, dtype, value);
+        return number == -1 && PyErr_Occurred() ? -1 : 0;
+    }
+    case KIND_COMPLEX: {
+        Py_complex number = PyComplex_AsCComplex(scalar);
+        DType part = real_dtype(dtype);
+        store_float(number.real, part, value);
+        store_float(number.imag, part, (char *)value + dtype_size(part));
+        return number.real == -1 && PyErr_Occurred() ? -1 : 0;
+    }
+    default: {
+        /* CUDA's hosts are little-endian, so a narrower integer is the word's first bytes. */
+        int side = read_integer(scalar, dtype, &value->integer);
+        if (side == 1 || side == -1)
+            PyErr_Format(PyExc_OverflowError, "Python integer %R out of bounds for %s", scalar,
+                         dtype_name(dtype));
+        return side ? -1 : 0;
+    }
+    }
+}

@@ -1,0 +1,214 @@
+/* GPUArray's operators and elementwise methods. */
+#include "array/engine/elementwise.h"
+
+#include "array/functions/fused.h"
+#include "array/promotion.h"
+#include "array/functions/snippet.h"
+#include "array/functions/tracing.h"
+#include "array/functions/ufunc.h"
+#include "binding/arguments.h"
+#include "binding/objects.h"
+#include "layers.h"
+
+static PyObject *apply(const Ufunc *ufunc, PyObject *left, PyObject *right, PyObject *out)
+{
+    return ufunc_apply(ufunc, (PyObject *[]){left, right}, &(UfuncOptions){.out = out});
+}
+
+#define UNARY_SLOT(name, operation)                                                                \
+    static PyObject *name(PyObject *self)                                                          \
+    {                                                                                              \
+        return apply(ufunc_of(operation), self, NULL, NULL);                                       \
+    }
+
+#define BINARY_SLOTS(name, operation)                                                              \
+    static PyObject *name(PyObject *left, PyObject *right)                                         \
+    {                                                                                              \
+        return apply(ufunc_of(operation), left, right, NULL);                                      \
+    }                                                                                              \
+    static PyObject *name##_in_place(PyObject *self, PyObject *other)                              \
+    {                                                                                              \
+        return apply(ufunc_of(operation), self, other, self);                                      \
+    }
+
+UNARY_SLOT(negative, OP_NEGATIVE)
+UNARY_SLOT(positive, OP_POSITIVE)
+UNARY_SLOT(absolute, OP_ABSOLUTE)
+UNARY_SLOT(invert, OP_INVERT)
+BINARY_SLOTS(add, OP_ADD)
+BINARY_SLOTS(subtract, OP_SUBTRACT)
+BINARY_SLOTS(multiply, OP_MULTIPLY)
+BINARY_SLOTS(divide, OP_DIVIDE)
+BINARY_SLOTS(floor_divide, OP_FLOOR_DIVIDE)
+BINARY_SLOTS(modulo, OP_REMAINDER)
+BINARY_SLOTS(left_shift, OP_LEFT_SHIFT)
+BINARY_SLOTS(right_shift, OP_RIGHT_SHIFT)
+BINARY_SLOTS(bitwise_and, OP_BITWISE_AND)
+BINARY_SLOTS(bitwise_or, OP_BITWISE_OR)
+BINARY_SLOTS(bitwise_xor, OP_BITWISE_XOR)
+
+static PyObject *divide_with_remainder(PyObject *left, PyObject *right)
+{
+    return apply(&divmod_ufunc, left, right, NULL);
+}
+
+static PyObject *power(PyObject *base, PyObject *exponent, PyObject *modulus)
+{
+    if (modulus != Py_None)
+        Py_RETURN_NOTIMPLEMENTED;
+    return apply(ufunc_of(OP_POWER), base, exponent, NULL);
+}
+
+static PyObject *power_in_place(PyObject *self, PyObject *exponent, PyObject *Py_UNUSED(modulus))
+{
+    return apply(ufunc_of(OP_POWER), self, exponent, self);
+}
+
+static PyObject *compare(PyObject *self, PyObject *other, int comparison)
+{
+    static const Operation operations[] = {
+        [Py_LT] = OP_LESS,      [Py_LE] = OP_LESS_EQUAL, [Py_EQ] = OP_EQUAL,
+        [Py_NE] = OP_NOT_EQUAL, [Py_GT] = OP_GREATER,    [Py_GE] = OP_GREATER_EQUAL,
+    };
+    /* Python would otherwise answer `a == [1, 2]` with a plain False. */
+    if (PyList_Check(other) || PyTuple_Check(other))
+        return PyErr_Format(PyExc_TypeError,
+                            "a GPUArray cannot be compared with a %s: upload it with to_gpu(), or "
+                            "download the array with get()",
+                            Py_TYPE(other)->tp_name);
+    return apply(ufunc_of(operations[comparison]), self, other, NULL);
+}
+
+PyType_Slot operator_slots[] = {
+    {Py_nb_negative, negative},
+    {Py_nb_positive, positive},
+    {Py_nb_absolute, absolute},
+    {Py_nb_invert, invert},
+    {Py_nb_add, add},
+    {Py_nb_inplace_add, add_in_place},
+    {Py_nb_subtract, subtract},
+    {Py_nb_inplace_subtract, subtract_in_place},
+    {Py_nb_multiply, multiply},
+    {Py_nb_inplace_multiply, multiply_in_place},
+    {Py_nb_true_divide, divide},
+    {Py_nb_inplace_true_divide, divide_in_place},
+    {Py_nb_floor_divide, floor_divide},
+    {Py_nb_inplace_floor_divide, floor_divide_in_place},
+    {Py_nb_remainder, modulo},
+    {Py_nb_inplace_remainder, modulo_in_place},
+    {Py_nb_divmod, divide_with_remainder},
+    {Py_nb_power, power},
+    {Py_nb_inplace_power, power_in_place},
+    {Py_nb_lshift, left_shift},
+    {Py_nb_inplace_lshift, left_shift_in_place},
+    {Py_nb_rshift, right_shift},
+    {Py_nb_inplace_rshift, right_shift_in_place},
+    {Py_nb_and, bitwise_and},
+    {Py_nb_inplace_and, bitwise_and_in_place},
+    {Py_nb_or, bitwise_or},
+    {Py_nb_inplace_or, bitwise_or_in_place},
+    {Py_nb_xor, bitwise_xor},
+    {Py_nb_inplace_xor, bitwise_xor_in_place},
+    {Py_tp_richcompare, compare},
+    {0, NULL},
+};
+
+/* Calls a function of gpuarray's Python half with the array as its first argument. */
+static PyObject *call_math(const char *name, PyObject *self, PyObject *args, PyObject *kwargs)
+{
+    PyObject *module = PyImport_ImportModule("pycudac.gpuarray._math");
+    PyObject *function = module ? PyObject_GetAttrString(module, name) : NULL;
+    PyObject *method = function ? PyMethod_New(function, self) : NULL;
+    PyObject *result = method ? PyObject_Call(method, args, kwargs) : NULL;
+    Py_XDECREF(method);
+    Py_XDECREF(function);
+    Py_XDECREF(module);
+    return result;
+}
+
+static PyObject *clip(PyObject *self, PyObject *args, PyObject *kwargs)
+{
+    return call_math("clip", self, args, kwargs);
+}
+
+static PyObject *round_to(PyObject *self, PyObject *args, PyObject *kwargs)
+{
+    return call_math("round", self, args, kwargs);
+}
+
+static PyObject *mul_add(PyObject *self, PyObject *args, PyObject *kwargs)
+{
+    return call_math("_mul_add", self, args, kwargs);
+}
+
+static PyObject *conjugate(PyObject *self, PyObject *const *args, Py_ssize_t nargs,
+                           PyObject *kwnames)
+{
+    static Parameters parameters = {.function = "conj", .names = {"out", "stream"}};
+    PyObject *values[2];
+    if (parse_arguments(&parameters, args, nargs, kwnames, values) < 0 ||
+        array_check((GPUArray *)self) < 0)
+        return NULL;
+    if (!is_given(values[0]) && ((GPUArray *)self)->dtype < DTYPE_COMPLEX64)
+        return Py_NewRef(self);
+    return ufunc_apply(ufunc_of(OP_CONJUGATE), &self, &(UfuncOptions){values[0], values[1], NULL});
+}
+
+/* From each of NumPy's ufuncs that we have to our name for it. */
+static PyObject *numpy_ufuncs;
+
+/* A plain call stays in C, since `np.float32(2) * a` comes this way. */
+static PyObject *array_ufunc(PyObject *self, PyObject *args, PyObject *kwargs)
+{
+    if (!numpy_ufuncs) {
+        PyObject *table = call_python("pycudac.gpuarray._math", "_numpy_ufuncs", NULL);
+        if (!table)
+            return NULL;
+        Py_XSETREF(numpy_ufuncs, table);
+    }
+    Py_ssize_t count = PyTuple_GET_SIZE(args);
+    PyObject *const *items = &PyTuple_GET_ITEM(args, 0);
+    PyObject *out = kwargs ? PyDict_GetItemString(kwargs, "out") : NULL;
+    bool plain = count > 2 && PyUnicode_Check(items[1]) &&
+                 PyUnicode_CompareWithASCIIString(items[1], "__call__") == 0 &&
+                 (!kwargs || PyDict_GET_SIZE(kwargs) == (out != NULL));
+    PyObject *name = plain ? PyDict_GetItem(numpy_ufuncs, items[0]) : NULL;
+    if (!name)
+        return call_math("_array_ufunc", self, args, kwargs);
+    const Ufunc *ufunc = ufunc_named(name);
+    if (!ufunc)
+        return NULL;
+    if (count != 2 + ufunc_arity(ufunc))
+        Py_RETURN_NOTIMPLEMENTED;
+    return ufunc_apply(ufunc, items + 2, &(UfuncOptions){.out = out});
+}
+
+static PyMethodDef methods[] = {
+    {"clip", AS_METHOD(clip), METH_VARARGS | METH_KEYWORDS,
+     "clip($self, /, min=None, max=None, out=None, stream=None)\n--\n\n"
+     "The values limited to a range. Either end may be None."},
+    {"round", AS_METHOD(round_to), METH_VARARGS | METH_KEYWORDS,
+     "round($self, /, decimals=0, out=None, stream=None)\n--\n\n"
+     "The values rounded to a number of decimal places, with ties to even."},
+    {"mul_add", AS_METHOD(mul_add), METH_VARARGS | METH_KEYWORDS,
+     "mul_add($self, /, selffac, other, otherfac, add_timer=None, stream=None, out=None)\n--\n\n"
+     "selffac * self + otherfac * other, in one kernel."},
+    {"conj", AS_METHOD(conjugate), METH_FAST_KEYWORDS,
+     "conj($self, /, out=None, stream=None)\n--\n\n"
+     "The complex conjugate. Without `out`, a real array is its own."},
+    {"conjugate", AS_METHOD(conjugate), METH_FAST_KEYWORDS,
+     "conjugate($self, /, out=None, stream=None)\n--\n\nThe same as conj."},
+    {"__array_ufunc__", AS_METHOD(array_ufunc), METH_VARARGS | METH_KEYWORDS,
+     "__array_ufunc__($self, ufunc, method, /, *inputs, **kwargs)\n--\n\n"
+     "Runs NumPy's ufuncs on the GPU. One that has no kernel raises TypeError."},
+    {NULL},
+};
+
+int elementwise_setup(PyObject *module)
+{
+    promotion_setup();
+    if (ufunc_setup(module) < 0 || tracing_setup(module) < 0 || fused_setup(module) < 0 ||
+        snippet_setup(module) < 0)
+        return -1;
+    return type_add_methods(GPUArray_Type, methods);
+}

@@ -1,0 +1,238 @@
+/* a[key] and a[key] = value. Integers, slices, None and Ellipsis give views; see fancy.h for the
+ * rest. */
+#include "array/index/fancy.h"
+#include "array/parts.h"
+
+enum {
+    MAX_KEY_ENTRIES = 2 * MAX_DIMS + 1
+};
+
+typedef enum {
+    ENTRY_INTEGER,
+    ENTRY_SLICE,
+    ENTRY_NEW_AXIS,
+    ENTRY_ELLIPSIS
+} EntryKind;
+
+/* A key is read in full before it meets the array, since reading it can run Python code. */
+typedef struct {
+    int count;
+    int axes_used;
+    int axes_made;
+    bool has_ellipsis;
+    struct Entry {
+        EntryKind kind;
+        Py_ssize_t start;
+        Py_ssize_t stop;
+        Py_ssize_t step;
+    } entries[MAX_KEY_ENTRIES];
+} BasicKey;
+
+static bool is_integer(PyObject *entry)
+{
+    if (PyLong_Check(entry))
+        return !PyBool_Check(entry);
+    return PyIndex_Check(entry) && !PyArray_IsScalar(entry, Bool) && !PySequence_Check(entry);
+}
+
+static bool read_bound(PyObject *bound, Py_ssize_t fallback, Py_ssize_t *value)
+{
+    if (bound == Py_None) {
+        *value = fallback;
+        return true;
+    }
+    int overflow = 1;
+    if (PyLong_CheckExact(bound))
+        *value = PyLong_AsLongAndOverflow(bound, &overflow);
+    return !overflow;
+}
+
+static int read_slice(PyObject *object, struct Entry *entry)
+{
+    /* PySlice_Unpack takes several times as long over plain integers. */
+    PySliceObject *slice = (PySliceObject *)object;
+    entry->step = 1;
+    if (slice->step == Py_None && read_bound(slice->start, 0, &entry->start) &&
+        read_bound(slice->stop, PY_SSIZE_T_MAX, &entry->stop))
+        return 0;
+    return PySlice_Unpack(object, &entry->start, &entry->stop, &entry->step);
+}
+
+/* 1, 0 when the entry calls for advanced indexing, or -1. */
+static int read_entry(PyObject *object, BasicKey *key)
+{
+    struct Entry *entry = &key->entries[key->count++];
+    if (PySlice_Check(object)) {
+        entry->kind = ENTRY_SLICE;
+        key->axes_used++;
+        key->axes_made++;
+        return read_slice(object, entry) < 0 ? -1 : 1;
+    }
+    if (object == Py_None) {
+        entry->kind = ENTRY_NEW_AXIS;
+        key->axes_made++;
+        return 1;
+    }
+    if (object == Py_Ellipsis) {
+        if (key->has_ellipsis) {
+            PyErr_SetString(PyExc_IndexError, "an index can only have a single ellipsis ('...')");
+            return -1;
+        }
+        entry->kind = ENTRY_ELLIPSIS;
+        key->has_ellipsis = true;
+        return 1;
+    }
+    if (!is_integer(object))
+        return 0;
+    entry->kind = ENTRY_INTEGER;
+    key->axes_used++;
+    entry->start = PyNumber_AsSsize_t(object, PyExc_IndexError);
+    return entry->start == -1 && PyErr_Occurred() ? -1 : 1;
+}
+
+static int read_key(PyObject *object, BasicKey *key)
+{
+    key->count = key->axes_used = key->axes_made = 0;
+    key->has_ellipsis = false;
+    if (!PyTuple_Check(object))
+        return read_entry(object, key);
+    if (PyTuple_GET_SIZE(object) > MAX_KEY_ENTRIES) {
+        PyErr_SetString(PyExc_IndexError, "too many indices for array");
+        return -1;
+    }
+    int result = 1;
+    for (Py_ssize_t i = 0; result == 1 && i < PyTuple_GET_SIZE(object); i++)
+        result = read_entry(PyTuple_GET_ITEM(object, i), key);
+    return result;
+}
+
+static int check_axes(const GPUArray *array, const BasicKey *key)
+{
+    if (key->axes_used > array->ndim) {
+        PyErr_Format(PyExc_IndexError,
+                     "too many indices for array: array is %d-dimensional, but %d were indexed",
+                     array->ndim, key->axes_used);
+        return -1;
+    }
+    if (array->ndim - key->axes_used + key->axes_made > MAX_DIMS) {
+        PyErr_Format(PyExc_IndexError, "the result would have more than %d dimensions", MAX_DIMS);
+        return -1;
+    }
+    return 0;
+}
+
+static GPUArray *apply_key(GPUArray *array, BasicKey *key)
+{
+    if (array_check(array) < 0 || check_axes(array, key) < 0)
+        return NULL;
+    Py_ssize_t shape[MAX_DIMS], strides[MAX_DIMS];
+    size_t offset = 0; /* unsigned, since the strides of an empty array are never checked */
+    int ndim = 0, axis = 0;
+    for (struct Entry *entry = key->entries; entry < key->entries + key->count; entry++) {
+        if (entry->kind == ENTRY_SLICE) {
+            Py_ssize_t length =
+                PySlice_AdjustIndices(array->shape[axis], &entry->start, &entry->stop, entry->step);
+            size_t stride = (size_t)array->strides[axis++];
+            offset += (size_t)entry->start * stride;
+            shape[ndim] = length;
+            strides[ndim++] = (Py_ssize_t)(length > 1 ? stride * (size_t)entry->step : stride);
+        } else if (entry->kind == ENTRY_INTEGER) {
+            Py_ssize_t index = entry->start, length = array->shape[axis];
+            if (index < -length || index >= length) {
+                PyErr_Format(PyExc_IndexError,
+                             "index %zd is out of bounds for axis %d with size %zd", index, axis,
+                             length);
+                return NULL;
+            }
+            offset += (size_t)(index < 0 ? index + length : index) * (size_t)array->strides[axis++];
+        } else if (entry->kind == ENTRY_NEW_AXIS) {
+            shape[ndim] = 1;
+            strides[ndim++] = 0;
+        } else {
+            for (int end = axis + array->ndim - key->axes_used; axis < end; axis++) {
+                shape[ndim] = array->shape[axis];
+                strides[ndim++] = array->strides[axis];
+            }
+        }
+    }
+    for (; axis < array->ndim; axis++) {
+        shape[ndim] = array->shape[axis];
+        strides[ndim++] = array->strides[axis];
+    }
+    return array_view(array, array->descr, ndim, shape, strides, (Py_ssize_t)offset);
+}
+
+/* 1 and the view that the key selects, 0 when it calls for advanced indexing, or -1. */
+static int select_view(GPUArray *array, PyObject *object, GPUArray **view)
+{
+    BasicKey key;
+    int basic = read_key(object, &key);
+    if (basic == 0 && array_check(array) < 0)
+        return -1;
+    if (basic == 1)
+        *view = apply_key(array, &key);
+    else if (basic == 0 && PyUnicode_Check(object) && PyDataType_HASFIELDS(array->descr))
+        *view = array_field(array, object);
+    else
+        return basic;
+    return *view ? 1 : -1;
+}
+
+static PyObject *get_subscript(GPUArray *self, PyObject *key)
+{
+    GPUArray *view = NULL;
+    return select_view(self, key, &view) == 0 ? fancy_get(self, key) : (PyObject *)view;
+}
+
+static int set_subscript(GPUArray *self, PyObject *key, PyObject *value)
+{
+    if (!value) {
+        PyErr_SetString(PyExc_ValueError, "cannot delete array elements");
+        return -1;
+    }
+    GPUArray *view = NULL;
+    int basic = array_check_writable(self) < 0 ? -1 : select_view(self, key, &view);
+    if (!view)
+        return basic == 0 ? fancy_set(self, key, value) : -1;
+    int result = array_store_on(view, value, NULL);
+    Py_DECREF(view);
+    return result;
+}
+
+static PyObject *get_item(GPUArray *self, Py_ssize_t index)
+{
+    PyObject *key = PyLong_FromSsize_t(index);
+    PyObject *item = key ? get_subscript(self, key) : NULL;
+    Py_XDECREF(key);
+    return item;
+}
+
+static Py_ssize_t length(GPUArray *self)
+{
+    if (array_check(self) < 0)
+        return -1;
+    if (self->ndim > 0)
+        return self->shape[0];
+    PyErr_SetString(PyExc_TypeError, "len() of unsized object");
+    return -1;
+}
+
+static PyObject *iterate(GPUArray *self)
+{
+    if (array_check(self) < 0)
+        return NULL;
+    if (self->ndim > 0)
+        return PySeqIter_New((PyObject *)self);
+    PyErr_SetString(PyExc_TypeError, "iteration over a 0-d array");
+    return NULL;
+}
+
+PyType_Slot subscript_slots[] = {
+    {Py_mp_subscript, get_subscript},
+    {Py_mp_ass_subscript, set_subscript},
+    {Py_mp_length, length},
+    {Py_sq_item, get_item},
+    {Py_sq_length, length},
+    {Py_tp_iter, iterate},
+    {0, NULL},
+};

@@ -1,0 +1,49 @@
+/* Reduces an expression over some axes of its inputs, in one launch. */
+#pragma once
+
+#include "array/array.h"
+#include "array/engine/expression.h"
+
+typedef enum {
+    REDUCE_SUM,
+    REDUCE_PROD,
+    REDUCE_MIN,
+    REDUCE_MAX,
+    REDUCE_MEAN,
+    REDUCE_VAR,
+    REDUCE_STD,
+    REDUCE_ANY,
+    REDUCE_ALL,
+    REDUCE_ARGMIN,
+    REDUCE_ARGMAX,
+    REDUCTION_KIND_COUNT
+} ReductionKind;
+
+typedef struct {
+    ReductionKind kind;
+    uint32_t axes; /* as parse_axes gives them, for the inputs' broadcast shape */
+    bool keepdims;
+    DType dtype;         /* DTYPE_OPAQUE for NumPy's choice */
+    double ddof;         /* of var and std */
+    GPUArray *out;       /* touched and writable, or NULL */
+    PyObject *allocator; /* of the result; NULL for that of the first input */
+    bool rounds_to_half; /* gives float16, whatever dtype it computes in */
+} Reduction;
+
+extern const char *const reduction_names[REDUCTION_KIND_COUNT];
+
+/* The dtype that NumPy sums and multiplies these elements in. */
+DType accumulating_dtype(DType dtype);
+
+/* The kind that NumPy calls `name`, such as "argmax". False if there is none. */
+bool reduction_named(const char *name, ReductionKind *kind);
+
+/* The expression has one output, at least one input and no position. Its inputs have been touched,
+ * and are broadcast together. Gives a new reference to the result, or NULL with an exception. */
+GPUArray *reduce_expression(Work *work, const Reduction *reduction, Expression *expression,
+                            const void *scalars, GPUArray *const *inputs);
+
+/* The same over the elements that `indices` names, counted in C order. The one or two inputs have
+ * the same shape, and the expression has no scalars. Raises IndexError, so it waits for the GPU. */
+GPUArray *reduce_subset(Work *work, const Reduction *reduction, Expression *expression,
+                        GPUArray *const *inputs, GPUArray *indices);

@@ -1,0 +1,31 @@
+/* What function.c and launch.c share. */
+#pragma once
+
+#include "driver/launch/function.h"
+#include "driver/launch/kernel_arguments.h"
+
+typedef struct {
+    PyObject_HEAD
+    vectorcallfunc vectorcall;
+    PyObject *module;
+    Context *context;
+    CUfunction handle;
+    PyObject *name;
+    const char *name_text;
+    PyObject *declaration; /* "k(float *a, int n)" */
+    Parameter *parameters; /* NULL when not even their count is known */
+    int parameter_count;
+    Parameter *prepared; /* the same, with prepare()'s types where the kernel's are unknown */
+    int prepared_count;
+    int launching; /* calls under way, which read `prepared` */
+    int max_threads;
+    int static_shared;
+    unsigned shared_allowed; /* dynamic shared memory that needs no further opt-in */
+    const MirroredVariable *mirrored;
+    int mirrored_count;
+    PyObject *dict;
+    PyObject *weak_references;
+} Function;
+
+PyObject *function_call(PyObject *self, PyObject *const *args, size_t nargsf, PyObject *kwnames);
+extern PyMethodDef prepared_call_methods[];

@@ -1,0 +1,246 @@
+#include "driver/launch/kernel_arguments.h"
+
+#include "binding/arguments.h"
+#include "binding/objects.h"
+#include "cuda/heap.h"
+#include "driver/launch/handlers.h"
+#include "driver/copy/host_buffer.h"
+#include "driver/memory/host_memory.h"
+
+enum {
+    MAX_ARGUMENT_BYTES = 32764
+}; /* the driver's limit for one launch */
+
+static const Parameter unknown_parameter = {.label = "an argument of the kernel"};
+
+static int check_reachable(const Allocation *memory, const Work *work, const char *label)
+{
+    const Context *home = memory->context;
+    if (home == work->context || memory->host_visible || work->context->has_peers)
+        return 0;
+    /* Whether another context on this device is reachable is for the driver to say. */
+    if (home->device == work->context->device)
+        return 0;
+    PyErr_Format(
+        CudaLogicError,
+        "%s lives in %R, but the kernel was loaded in %R. Load the module where the memory "
+        "is, or move the array with to_device()",
+        label, home, work->context);
+    return -1;
+}
+
+/* Gives a new reference to the memory that the kernel is to get. */
+static PyObject *run_handler(Arguments *arguments, PyObject *handler, PyObject *stream)
+{
+    PyObject *done = PyObject_CallMethod(handler, "pre_call", "(O)", stream);
+    if (!done)
+        return NULL;
+    Py_DECREF(done);
+    PyObject *post_call = NULL;
+    int result = optional_attribute(handler, "post_call", &post_call);
+    if (result > 0) {
+        if (!arguments->handlers)
+            arguments->handlers = PyList_New(0);
+        result = arguments->handlers ? PyList_Append(arguments->handlers, post_call) : -1;
+        Py_DECREF(post_call);
+    }
+    return result < 0 ? NULL : PyObject_CallMethod(handler, "get_device_alloc", NULL);
+}
+
+static int pack_memory(const Call *call, const Parameter *parameter, PyObject *object, Slot *slot)
+{
+    DevicePointer pointer;
+    if (pointer_touch(call->work, object, parameter->label, &pointer) < 0)
+        return -1;
+    slot->value.integer = pointer.address;
+    if (pointer.memory && check_reachable(pointer.memory, call->work, parameter->label) < 0)
+        return -1;
+    ValueType pointee = parameter->pointee;
+    bool same = pointer.element.kind == pointee.kind && pointer.element.size == pointee.size;
+    return same ? 0 : check_pointee(pointer.element, pointee, parameter->label);
+}
+
+/* Ruling out the common case first is quicker than walking its bases. */
+static bool is_handler(PyObject *object)
+{
+    return !pointer_is_memory(object) && PyObject_TypeCheck(object, ArgumentHandler_Type);
+}
+
+static int pack_pointer(Arguments *arguments, const Call *call, const Parameter *parameter,
+                        PyObject *object, Slot *slot)
+{
+    if (object == Py_None)
+        return 0;
+    if (!is_handler(object))
+        return pack_memory(call, parameter, object, slot);
+    PyObject *memory = run_handler(arguments, object, call->stream);
+    int result = memory ? pack_memory(call, parameter, memory, slot) : -1;
+    Py_XDECREF(memory);
+    return result;
+}
+
+static int store_bytes(const HostBuffer *bytes, const Parameter *parameter, Slot *slot)
+{
+    size_t size = parameter->type.size;
+    if (size ? bytes->size != size : bytes->size > MAX_ARGUMENT_BYTES) {
+        PyErr_Format(PyExc_TypeError,
+                     "%s takes %s%zu bytes, but the value has %zu. Match its dtype to the kernel's "
+                     "type, padding included (np.dtype(..., align=True))",
+                     parameter->label, size ? "" : "at most ",
+                     size ? size : (size_t)MAX_ARGUMENT_BYTES, bytes->size);
+        return -1;
+    }
+    if (bytes->size > sizeof slot->value) {
+        slot->large_value = heap_zeroed(1, size ? size : MAX_ARGUMENT_BYTES);
+        if (!slot->large_value) {
+            PyErr_NoMemory();
+            return -1;
+        }
+    }
+    memcpy(slot->large_value ? slot->large_value : &slot->value, bytes->data, bytes->size);
+    return 0;
+}
+
+static int pack_bytes(const Parameter *parameter, PyObject *object, Slot *slot)
+{
+    if (!PyObject_CheckBuffer(object)) {
+        PyErr_Format(PyExc_TypeError, "%s cannot be a %s. %s", parameter->label,
+                     Py_TYPE(object)->tp_name,
+                     parameter->type.kind == KIND_STRUCT
+                         ? "Pass a structured NumPy value, a gpuarray.vec value or a ctypes struct"
+                         : "The kernel's types are unknown, so pass a sized value such as "
+                           "np.int32(5), or call prepare()");
+        return -1;
+    }
+    HostBuffer bytes;
+    if (host_buffer_acquire(object, false, parameter->label, &bytes) < 0)
+        return -1;
+    int result = store_bytes(&bytes, parameter, slot);
+    host_buffer_release(&bytes);
+    return result;
+}
+
+/* Whether an argument for a parameter that is not declared as a pointer is one all the same: an
+ * address kept in a 64-bit integer or a struct of one pointer, or any parameter of unknown type. */
+static bool stands_for_pointer(const Parameter *parameter, PyObject *object)
+{
+    ValueType type = parameter->type;
+    if (type.kind == KIND_FLOAT || type.kind == KIND_COMPLEX ||
+        (type.size != 8 && type.size != 0) || PyLong_CheckExact(object) ||
+        PyArray_IsScalar(object, Generic))
+        return false;
+    if (PyObject_TypeCheck(object, ArgumentHandler_Type))
+        return true;
+    /* A GPUArray for a `long n` is far likelier a mistake than an address. */
+    if (type.kind == KIND_INT)
+        return PyObject_TypeCheck(object, Allocation_Type);
+    if (type.kind != KIND_UNKNOWN)
+        return pointer_is_memory(object);
+    CUdeviceptr address = 0;
+    return PyArray_Check(object) ? host_memory_behind((PyArrayObject *)object, &address) != NULL
+                                 : !PyObject_CheckBuffer(object) && !PyFloat_Check(object);
+}
+
+/* What struct.pack gives. For a pointer, bytes are likelier the data than its address. */
+static bool is_packed_value(PyObject *object, ValueKind kind)
+{
+    return kind != KIND_POINTER && (PyBytes_CheckExact(object) || PyByteArray_CheckExact(object) ||
+                                    PyMemoryView_Check(object));
+}
+
+/* The commonest scalar by far, which needs no range check. */
+static bool pack_plain_int(PyObject *object, Slot *slot)
+{
+    unsigned number = 0;
+    if (Py_IS_TYPE(object, &PyIntArrType_Type))
+        number = (unsigned)PyArrayScalar_VAL(object, Int);
+    else if (!read_small_count(object, &number))
+        return false;
+    slot->value.integer = number;
+    return true;
+}
+
+static int pack_one(Arguments *arguments, const Call *call, const Parameter *parameter,
+                    PyObject *object, Slot *slot)
+{
+    ValueKind kind = parameter->type.kind;
+    if (kind == KIND_INT && parameter->type.size == sizeof(int) && pack_plain_int(object, slot))
+        return 0;
+    if (is_packed_value(object, kind))
+        return pack_bytes(parameter, object, slot);
+    if (kind == KIND_POINTER || stands_for_pointer(parameter, object))
+        return pack_pointer(arguments, call, parameter, object, slot);
+    if (parameter->as_complex.size &&
+        (PyComplex_Check(object) || PyArray_IsScalar(object, ComplexFloating)))
+        return scalar_convert(object, parameter->as_complex, parameter->label, &slot->value);
+    if (kind == KIND_STRUCT || kind == KIND_UNKNOWN ||
+        (kind == KIND_COMPLEX && PyArray_IsScalar(object, Void)))
+        return pack_bytes(parameter, object, slot);
+    /* It may be a texture or surface object, whose handle the graph will go on using. */
+    if (kind == KIND_UINT && work_is_captured(call->work) && work_keep(call->work, object) < 0)
+        return -1;
+    return scalar_convert(object, parameter->type, parameter->label, &slot->value);
+}
+
+/* With no signature, the driver may read more and larger arguments than we were given. Whatever
+ * it reads must be ours. */
+static int reserve(Arguments *arguments, const Call *call)
+{
+    static char zeros[MAX_ARGUMENT_BYTES];
+    size_t count = (size_t)call->count;
+    size_t pointers = call->parameters ? count : Py_MAX(count, MAX_ARGUMENT_BYTES);
+    size_t slots = call->parameters ? count : count + MAX_ARGUMENT_BYTES / sizeof(Slot) + 1;
+    arguments->pointers = heap_alloc(pointers * sizeof(void *));
+    arguments->slots = heap_zeroed(slots, sizeof(Slot));
+    if (!arguments->pointers || !arguments->slots) {
+        PyErr_NoMemory();
+        return -1;
+    }
+    for (size_t i = count; i < pointers; i++)
+        arguments->pointers[i] = zeros;
+    return 0;
+}
+
+int arguments_pack(Arguments *arguments, const Call *call)
+{
+    arguments->pointers = arguments->inline_pointers;
+    arguments->slots = arguments->inline_slots;
+    arguments->filled = 0;
+    arguments->handlers = NULL;
+    if ((call->count > INLINE_ARGUMENTS || !call->parameters) && reserve(arguments, call) < 0)
+        return -1;
+    for (Py_ssize_t i = 0; i < call->count; i++) {
+        const Parameter *parameter = call->parameters ? &call->parameters[i] : &unknown_parameter;
+        Slot *slot = &arguments->slots[arguments->filled++];
+        *slot = (Slot){.value.doubles = {0, 0}};
+        if (pack_one(arguments, call, parameter, call->values[i], slot) < 0)
+            return -1;
+        arguments->pointers[i] = slot->large_value ? slot->large_value : &slot->value;
+    }
+    return 0;
+}
+
+int arguments_finish(const Arguments *arguments, PyObject *stream)
+{
+    for (Py_ssize_t i = 0; arguments->handlers && i < PyList_GET_SIZE(arguments->handlers); i++) {
+        PyObject *done = PyObject_CallOneArg(PyList_GET_ITEM(arguments->handlers, i), stream);
+        if (!done)
+            return -1;
+        Py_DECREF(done);
+    }
+    return 0;
+}
+
+void arguments_release(Arguments *arguments)
+{
+    for (Py_ssize_t i = 0; i < arguments->filled; i++) {
+        Slot *slot = &arguments->slots[i];
+        if (slot->large_value)
+            heap_free(slot->large_value);
+    }
+    Py_XDECREF(arguments->handlers);
+    if (arguments->slots != arguments->inline_slots) {
+        heap_free(arguments->pointers);
+        heap_free(arguments->slots);
+    }
+}

@@ -1,0 +1,199 @@
+/* The driver's linker. pycudac._modules.Linker and DynamicModule are its public faces. */
+#include "driver/module/module.h"
+
+#include "binding/objects.h"
+#include "cuda/heap.h"
+#include "driver/module/compiler.h"
+
+typedef struct {
+    PyObject_HEAD
+    Context *context;
+    CUlinkState state; /* NULL once it has linked */
+    JitOptions *options;
+    Text ptx;
+    Text notes;
+    bool busy; /* a call has released the GIL, or is running the message handler */
+} Linker;
+
+typedef PyObject *(*Step)(Linker *self, PyObject *handler, PyObject *args, PyObject *keywords);
+
+static PyTypeObject *Linker_Type;
+
+static int add_image(Linker *self, PyObject *handler, CUjitInputType type, const Text *image,
+                     const char *name)
+{
+    CUresult status = CUDA_SUCCESS;
+    size_t size = image->length + (type == CU_JIT_INPUT_PTX); /* PTX counts its terminator */
+    Py_BEGIN_ALLOW_THREADS;
+    status = cu.LinkAddData(self->state, type, image->data, size, name, 0, NULL, NULL);
+    Py_END_ALLOW_THREADS;
+    return status == CUDA_SUCCESS ? 0 : jit_report(self->options, handler, status, "cuLinkAddData");
+}
+
+static PyObject *add_data_step(Linker *self, PyObject *handler, PyObject *args,
+                               PyObject *Py_UNUSED(keywords))
+{
+    PyObject *data = NULL;
+    int type = 0;
+    const char *name = NULL;
+    if (!PyArg_ParseTuple(args, "Oiz:add_data", &data, &type, &name))
+        return NULL;
+    Text image = {0};
+    int status = module_copy_image(data, &image);
+    if (status == 0)
+        status = add_image(self, handler, (CUjitInputType)type, &image, name);
+    text_free(&image);
+    return none_unless_failed(status);
+}
+
+/* Gives the arguments that compile the same source again. */
+static PyObject *add_source_step(Linker *self, PyObject *handler, PyObject *args,
+                                 PyObject *keywords)
+{
+    Recipe recipe;
+    CompileResult result = {0};
+    CompileTarget target = {.context = self->context, .is_linked = true};
+    const Binary *binary = &result.binary;
+    PyObject *arguments = NULL;
+    if (recipe_parse(&recipe, "add_source", args, keywords) == 0 &&
+        compiler_run_recipe(&recipe, &target, &result) == 0 &&
+        recipe_keep_headers(&recipe, &result) == 0) {
+        CUjitInputType type = binary->cubin.length > 0 ? CU_JIT_INPUT_CUBIN : CU_JIT_INPUT_PTX;
+        if (add_image(self, handler, type, binary_image(binary), "kernel.cu") == 0) {
+            text_append(&self->ptx, text_string(&binary->ptx));
+            text_append(&self->notes, text_string(&binary->notes));
+            arguments = recipe_arguments(&recipe);
+        }
+    }
+    compile_result_free(&result);
+    recipe_free(&recipe);
+    return arguments;
+}
+
+static PyObject *link_step(Linker *self, PyObject *handler, PyObject *Py_UNUSED(args),
+                           PyObject *Py_UNUSED(keywords))
+{
+    void *cubin = NULL;
+    size_t size = 0;
+    CUresult status = CUDA_SUCCESS;
+    Py_BEGIN_ALLOW_THREADS;
+    status = cu.LinkComplete(self->state, &cubin, &size);
+    Py_END_ALLOW_THREADS;
+    Text image = {0};
+    if (status == CUDA_SUCCESS)
+        text_append_bytes(&image, cubin, size);
+    cu.LinkDestroy(self->state);
+    self->state = NULL;
+
+    PyObject *module = NULL;
+    if (image.failed || self->ptx.failed || self->notes.failed) {
+        PyErr_NoMemory();
+    } else if (jit_report(self->options, handler, status, "cuLinkComplete") == 0) {
+        UnitSource source = {.image = &image, .ptx = self->ptx.data, .notes = self->notes.data};
+        module = module_new(self->context, &source);
+    }
+    text_free(&image);
+    return module;
+}
+
+/* Each method's first argument is the message handler, or None. */
+static PyObject *take_step(Linker *self, Step step, PyObject *args, PyObject *keywords)
+{
+    PyObject *handler = PyTuple_GetItem(args, 0);
+    PyObject *rest = handler ? PyTuple_GetSlice(args, 1, PY_SSIZE_T_MAX) : NULL;
+    if (!rest)
+        return NULL;
+    PyObject *result = NULL;
+    ContextScope scope;
+    if (self->busy || !self->state) {
+        PyErr_SetString(CudaLogicError, self->busy ? "the linker is in use by another call"
+                                                   : "a linker links once; make a new one instead");
+    } else if (context_enter(&scope, self->context) == 0) {
+        self->busy = true;
+        result = step(self, handler, rest, keywords);
+        self->busy = false;
+        context_leave(&scope);
+    }
+    Py_DECREF(rest);
+    return result;
+}
+
+static PyObject *add_data(Linker *self, PyObject *args)
+{
+    return take_step(self, add_data_step, args, NULL);
+}
+
+static PyObject *add_source(Linker *self, PyObject *args, PyObject *keywords)
+{
+    return take_step(self, add_source_step, args, keywords);
+}
+
+static PyObject *link_module(Linker *self, PyObject *args)
+{
+    return take_step(self, link_step, args, NULL);
+}
+
+static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords))
+{
+    PyObject *pairs = NULL;
+    int verbose = 0;
+    if (!PyArg_ParseTuple(args, "Op:Linker", &pairs, &verbose))
+        return NULL;
+    Linker *self = (Linker *)type->tp_alloc(type, 0);
+    if (!self)
+        return NULL;
+    JitOptions *options = self->options = jit_options_new(pairs, verbose);
+    self->context = options ? (Context *)Py_XNewRef(context_current()) : NULL;
+    CUlinkState state = NULL;
+    if (self->context &&
+        CU_CALL(LinkCreate, options->count, options->keys, options->values, &state) == 0)
+        self->state = state;
+    else
+        Py_CLEAR(self);
+    return (PyObject *)self;
+}
+
+static void dealloc(Linker *self)
+{
+    ContextScope scope;
+    if (self->state && context_enter_to_free(&scope, self->context)) {
+        cu.LinkDestroy(self->state);
+        context_leave(&scope);
+    }
+    Py_XDECREF(self->context);
+    heap_free(self->options);
+    text_free(&self->ptx);
+    text_free(&self->notes);
+    object_free((PyObject *)self);
+}
+
+static PyMethodDef methods[] = {
+    {"add_data", AS_METHOD(add_data), METH_VARARGS,
+     "add_data($self, handler, data, input_type, name, /)\n--\n\nAdd compiled code."},
+    {"add_source", AS_METHOD(add_source), METH_VARARGS | METH_KEYWORDS,
+     "add_source($self, handler, /, *args, **kwargs)\n--\n\n"
+     "Compile with SourceModule's arguments, and add the result."},
+    {"link_module", AS_METHOD(link_module), METH_VARARGS,
+     "link_module($self, handler, /)\n--\n\nLink, and load the result."},
+    {NULL},
+};
+
+static PyType_Slot slots[] = {
+    {Py_tp_doc, "_Linker(options, log_verbose, /)\n--\n\nA link in progress."},
+    {Py_tp_new, create},
+    {Py_tp_dealloc, dealloc},
+    {Py_tp_methods, methods},
+    {0},
+};
+
+static PyType_Spec spec = {
+    .name = "pycudac._core._Linker",
+    .basicsize = sizeof(Linker),
+    .flags = Py_TPFLAGS_DEFAULT,
+    .slots = slots,
+};
+
+int linker_setup(PyObject *module)
+{
+    return type_add(module, &spec, NULL, &Linker_Type);
+}
