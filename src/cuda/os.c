@@ -55,6 +55,26 @@ void os_on_fork_child(void (*handler)(void))
     pthread_atfork(NULL, NULL, handler);
 }
 
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+static void run_exit_handler(void *handler)
+{
+    ((void (*)(void))handler)();
+}
+
+static void make_exit_key(void)
+{
+    has_exit_key = pthread_key_create(&exit_key, run_exit_handler) == 0;
+}
+
+bool os_on_thread_exit(void (*handler)(void))
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_exit_key);
+    return has_exit_key && pthread_setspecific(exit_key, (void *)handler) == 0;
+}
+
 int64_t os_now_ns(void)
 {
     struct timespec now;

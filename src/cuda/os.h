@@ -15,6 +15,8 @@ const char *os_library_error(void);
 const char *os_environment(const char *name);
 void os_flush_stdout(void);
 void os_on_fork_child(void (*handler)(void));
+/* Sets this thread's one handler. It can still read the thread's own variables. */
+bool os_on_thread_exit(void (*handler)(void));
 
 int64_t os_now_ns(void);
 void os_sleep_ns(int64_t duration);

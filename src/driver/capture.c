@@ -67,7 +67,8 @@ int capture_end(Capture *capture, CUgraph *graph)
 {
     Queue *queue = capture->queue;
     int result = CU_CALL(StreamEndCapture, queue->stream, graph);
-    active = NULL;
+    if (active == capture) /* or else its thread has ended */
+        active = NULL;
     open_captures--;
     capture->queue = NULL;
     queue->capture = NULL;

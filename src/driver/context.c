@@ -5,6 +5,7 @@
 #include "binding/objects.h"
 #include "cuda/heap.h"
 #include "driver/device.h"
+#include "driver/entered.h"
 #include "driver/keep.h"
 #include "driver/memory/pool.h"
 #include "driver/queue.h"
@@ -163,17 +164,43 @@ Context *context_from_handle(CUcontext handle)
     return context ? context : adopt(handle);
 }
 
+static void undo_push(PyObject *object)
+{
+    Context *context = (Context *)object;
+    if (--context->pushes == 0 && context->destroyed)
+        unregister(context);
+}
+
+/* The driver's stack cannot hold a reference, so the thread does. */
+static int note_push(Context *context)
+{
+    if (entered_add(ENTERED_CONTEXT, (PyObject *)context, undo_push) < 0)
+        return -1;
+    context->pushes++;
+    return 0;
+}
+
+/* Nothing happens if another library pushed it. */
+static void note_pop(Context *context)
+{
+    PyObject *object = Py_NewRef(context);
+    if (entered_remove(ENTERED_CONTEXT, object))
+        undo_push(object);
+    Py_DECREF(object);
+}
+
 int context_push(Context *context)
 {
     if (context->detached) {
         PyErr_SetString(CudaLogicError, "cannot push a context that has been detached");
         return -1;
     }
-    if (CU_CALL(CtxPushCurrent, context->handle) < 0)
+    if (note_push(context) < 0)
         return -1;
-    context->pushes++;
-    Py_INCREF(context);
-    return 0;
+    int result = CU_CALL(CtxPushCurrent, context->handle);
+    if (result < 0)
+        note_pop(context);
+    return result;
 }
 
 int context_pop(void)
@@ -182,11 +209,8 @@ int context_pop(void)
     if (CU_CALL(CtxPopCurrent, &handle) < 0)
         return -1;
     Context *context = find(handle);
-    if (context && context->pushes > 0) {
-        if (--context->pushes == 0 && context->destroyed)
-            unregister(context);
-        Py_DECREF(context);
-    }
+    if (context)
+        note_pop(context);
     return 0;
 }
 
@@ -238,6 +262,7 @@ void contexts_release_kept(void)
 
 PyObject *context_create(CUdevice device, unsigned flags)
 {
+    entered_release_abandoned();
     contexts_release_kept();
     CUcontext handle = NULL;
     PyThreadState *thread = PyEval_SaveThread();
@@ -250,8 +275,10 @@ PyObject *context_create(CUdevice device, unsigned flags)
         cu.CtxDestroy(handle);
         return NULL;
     }
-    context->pushes = 1;
-    Py_INCREF(context);
+    if (note_push(context) < 0) {
+        Py_DECREF(context);
+        return NULL;
+    }
     log_debug("made a private context on device %d", device);
     return (PyObject *)context;
 }
@@ -293,6 +320,7 @@ static void destroy(Context *context)
 
 int context_detach(Context *context)
 {
+    entered_release_abandoned();
     if (context->detached)
         return 0;
     if (context->captures > 0) {

@@ -36,7 +36,7 @@ typedef struct Context {
     bool detached; /* its resources raise on use, and need no freeing */
     ContextKind kind;
     unsigned long long id;
-    Py_ssize_t pushes; /* each holds a reference, since the driver's stack cannot */
+    Py_ssize_t pushes; /* on the stacks of all threads */
     Py_ssize_t holds;
     Py_ssize_t attachments; /* calls of attach() that no detach() has undone */
     bool destroyed;

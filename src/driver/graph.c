@@ -3,6 +3,7 @@
 #include "binding/arguments.h"
 #include "binding/objects.h"
 #include "driver/capture.h"
+#include "driver/entered.h"
 
 typedef struct {
     PyObject_HEAD
@@ -16,20 +17,6 @@ typedef struct {
 } Graph;
 
 static PyTypeObject *Graph_Type;
-
-static PyObject *enter_block(Graph *self, PyObject *Py_UNUSED(ignored))
-{
-    Context *context = context_current();
-    if (!context)
-        return NULL;
-    if (self->context)
-        return PyErr_Format(CudaLogicError, "a Graph records once: call capture() for a new one");
-    self->context = (Context *)Py_NewRef(context);
-    if (capture_begin(&self->capture, context) < 0)
-        return NULL;
-    Py_INCREF(self); /* the thread points into it until the block ends */
-    return Py_NewRef(self);
-}
 
 static int finish(Graph *self, bool wanted)
 {
@@ -45,11 +32,9 @@ static int finish(Graph *self, bool wanted)
     return result;
 }
 
-static PyObject *exit_block(Graph *self, PyObject *args)
+/* Raises only if the graph is wanted. */
+static int stop_recording(Graph *self, bool wanted)
 {
-    if (capture_on_this_thread() != &self->capture)
-        return PyErr_Format(CudaLogicError, "this thread is not in the graph's `with` block");
-    bool wanted = PyTuple_GET_SIZE(args) == 0 || PyTuple_GET_ITEM(args, 0) == Py_None;
     /* The capture must end even if its context cannot be made current. */
     ContextScope scope;
     bool entered = context_enter_to_free(&scope, self->context);
@@ -65,7 +50,39 @@ static PyObject *exit_block(Graph *self, PyObject *args)
         self->executable = NULL;
         capture_clear(&self->capture);
     }
-    Py_DECREF(self);
+    return result;
+}
+
+/* The driver lets any thread end a capture in the relaxed mode. */
+static void abandon_block(PyObject *self)
+{
+    stop_recording((Graph *)self, false);
+}
+
+static PyObject *enter_block(Graph *self, PyObject *Py_UNUSED(ignored))
+{
+    Context *context = context_current();
+    if (!context)
+        return NULL;
+    if (self->context)
+        return PyErr_Format(CudaLogicError, "a Graph records once: call capture() for a new one");
+    self->context = (Context *)Py_NewRef(context);
+    if (entered_add(ENTERED_CAPTURE, (PyObject *)self, abandon_block) < 0)
+        return NULL;
+    if (capture_begin(&self->capture, context) < 0) {
+        entered_remove(ENTERED_CAPTURE, (PyObject *)self);
+        return NULL;
+    }
+    return Py_NewRef(self);
+}
+
+static PyObject *exit_block(Graph *self, PyObject *args)
+{
+    if (capture_on_this_thread() != &self->capture)
+        return PyErr_Format(CudaLogicError, "this thread is not in the graph's `with` block");
+    bool wanted = PyTuple_GET_SIZE(args) == 0 || PyTuple_GET_ITEM(args, 0) == Py_None;
+    int result = stop_recording(self, wanted);
+    entered_remove(ENTERED_CAPTURE, (PyObject *)self);
     return none_unless_failed(result);
 }
 

@@ -2,21 +2,14 @@
 
 #include "binding/arguments.h"
 #include "binding/objects.h"
-#include "cuda/heap.h"
+#include "driver/entered.h"
 #include "driver/event.h"
 #include "driver/keep.h"
 #include "driver/work.h"
 
 PyTypeObject *Stream_Type;
 
-/* The `with stream:` blocks that this thread is in, innermost first. */
-typedef struct StreamBlock {
-    Stream *stream;
-    struct StreamBlock *outer;
-} StreamBlock;
-
-static _Thread_local StreamBlock *innermost;
-static int open_blocks; /* in any thread: cheaper to read than a thread-local */
+static int open_blocks; /* `with stream:` in any thread: cheaper to read than a thread-local */
 
 static int check_initialised(const Stream *self)
 {
@@ -99,11 +92,11 @@ int stream_resolve(const StreamChoice *choice, Context *context, Queue **queue)
         return -1;
     }
     if (!choice->given) {
-        StreamBlock *block = open_blocks ? innermost : NULL;
-        while (block && block->stream->context != context)
+        const Entered *block = open_blocks ? entered_innermost(ENTERED_STREAM) : NULL;
+        while (block && ((Stream *)block->object)->context != context)
             block = block->outer;
         if (block)
-            *queue = block->stream->queue;
+            *queue = ((Stream *)block->object)->queue;
     } else if (choice->handle != CU_STREAM_LEGACY) {
         while (*queue && ((*queue)->stream != choice->handle || (*queue)->capture))
             *queue = (*queue)->next;
@@ -151,32 +144,25 @@ static PyObject *wait_for(PyObject *self, PyObject *args, PyObject *kwargs)
     return none_unless_failed(result);
 }
 
+static void abandon_block(PyObject *Py_UNUSED(stream))
+{
+    open_blocks--;
+}
+
 static PyObject *enter_block(Stream *self, PyObject *Py_UNUSED(ignored))
 {
-    if (check_initialised(self) < 0)
+    if (check_initialised(self) < 0 ||
+        entered_add(ENTERED_STREAM, (PyObject *)self, abandon_block) < 0)
         return NULL;
-    StreamBlock *block = heap_alloc(sizeof *block);
-    if (!block)
-        return PyErr_NoMemory();
-    *block = (StreamBlock){(Stream *)Py_NewRef(self), innermost};
-    innermost = block;
     open_blocks++;
     return Py_NewRef(self);
 }
 
-static PyObject *exit_block(Stream *self, PyObject *Py_UNUSED(args))
+static PyObject *exit_block(PyObject *self, PyObject *Py_UNUSED(args))
 {
-    /* Generators can leave their blocks out of order. */
-    StreamBlock **link = &innermost;
-    while (*link && (*link)->stream != self)
-        link = &(*link)->outer;
-    StreamBlock *block = *link;
-    if (!block)
+    if (!entered_remove(ENTERED_STREAM, self))
         return PyErr_Format(CudaLogicError, "this thread is not in a `with` block of the stream");
-    *link = block->outer;
     open_blocks--;
-    heap_free(block);
-    Py_DECREF(self);
     Py_RETURN_NONE;
 }
 

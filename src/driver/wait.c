@@ -3,6 +3,7 @@
 #include "cuda/heap.h"
 #include "cuda/os.h"
 #include "driver/capture.h"
+#include "driver/entered.h"
 #include "driver/memory/pool.h"
 #include "driver/queue.h"
 
@@ -150,6 +151,7 @@ int context_wait(Context *context)
     ContextScope scope;
     if (context_enter(&scope, context) < 0)
         return -1;
+    entered_release_abandoned();
     /* Synchronising the context would spoil another thread's capture: our streams must do. */
     ContextWait wait = {.whole_context = context->captures == 0};
     uint64_t pool_tick = pool_clock(context->pool);

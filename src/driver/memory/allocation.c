@@ -4,6 +4,7 @@
 #include "binding/objects.h"
 #include "driver/capture.h"
 #include "driver/debug.h"
+#include "driver/entered.h"
 #include "driver/keep.h"
 #include "driver/memory/pool.h"
 #include "driver/wait.h"
@@ -51,6 +52,8 @@ int allocation_attempt(Context *context, CUresult (*allocate)(void *request), vo
                        size_t size, const char *call)
 {
     CUresult status = run_without_gil(allocate, request);
+    if (status == CUDA_ERROR_OUT_OF_MEMORY)
+        entered_release_abandoned();
     if (status == CUDA_ERROR_OUT_OF_MEMORY && context->captures == 0) {
         PyGC_Collect(); /* arrays in dead cycles hold memory that Python cannot see */
         if (pool_trim(context->pool) < 0)

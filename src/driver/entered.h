@@ -1,0 +1,28 @@
+/* What a thread has entered and not yet left. Each entry holds a reference, which a thread that
+ * ends hands over to be released later, since it no longer has the GIL by then. */
+#pragma once
+
+#include "binding/python.h"
+
+/* In the order in which an ended thread's entries are undone. */
+typedef enum {
+    ENTERED_CAPTURE,
+    ENTERED_STREAM,
+    ENTERED_CONTEXT,
+    ENTERED_KINDS
+} EnteredKind;
+
+typedef struct Entered {
+    PyObject *object;
+    void (*abandon)(PyObject *object);
+    struct Entered *outer;
+} Entered;
+
+/* Should the thread end first, `abandon` is called on another thread, and must not raise. */
+int entered_add(EnteredKind kind, PyObject *object, void (*abandon)(PyObject *object));
+/* Drops this thread's innermost entry of the object. False if there is none. */
+bool entered_remove(EnteredKind kind, PyObject *object);
+const Entered *entered_innermost(EnteredKind kind);
+
+/* Undoes what ended threads left. It can run any Python code. */
+void entered_release_abandoned(void);
