@@ -100,6 +100,11 @@ int parse_unsigned(PyObject *value, const char *what, unsigned *number)
     return 0;
 }
 
+int convert_flags(PyObject *value, void *flags)
+{
+    return parse_unsigned(value, "flags", flags) == 0;
+}
+
 int parse_flag(PyObject *value, bool *flag)
 {
     int truth = is_given(value) ? PyObject_IsTrue(value) : *flag;

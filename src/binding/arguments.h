@@ -45,5 +45,7 @@ static inline bool read_small_count(PyObject *value, unsigned *number)
 int parse_size(PyObject *value, const char *what, size_t *size);
 /* Likewise for 32 bits. An absent value leaves `*number` as it is. */
 int parse_unsigned(PyObject *value, const char *what, unsigned *number);
+/* For PyArg_Parse's "O&", into an unsigned. Its "I" would wrap a number that is out of range. */
+int convert_flags(PyObject *value, void *flags);
 /* The truth of a value. An absent one leaves `*flag` as it is. */
 int parse_flag(PyObject *value, bool *flag);

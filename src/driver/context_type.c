@@ -40,7 +40,7 @@ static PyObject *attach(PyObject *Py_UNUSED(self), PyObject *args, PyObject *kwa
 {
     static char *names[] = {"flags", NULL};
     unsigned flags = 0;
-    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "|I:attach", names, &flags))
+    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "|O&:attach", names, convert_flags, &flags))
         return NULL;
     Context *current = context_current();
     if (!current || context_push(current) < 0)
@@ -136,7 +136,8 @@ static PyObject *set_peer_access(PyObject *args, PyObject *kwargs, bool enable)
     static char *names[] = {"peer", "flags", NULL};
     Context *peer = NULL;
     unsigned flags = 0;
-    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "O!|I", names, Context_Type, &peer, &flags))
+    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "O!|O&", names, Context_Type, &peer,
+                                     convert_flags, &flags))
         return NULL;
     Context *current = context_current();
     if (!current)

@@ -1,5 +1,6 @@
 #include "driver/device.h"
 
+#include "binding/arguments.h"
 #include "binding/objects.h"
 #include "cuda/os.h"
 #include "driver/context.h"
@@ -190,7 +191,8 @@ static PyObject *make_context(PyObject *self, PyObject *args, PyObject *kwargs)
     static char *names[] = {"flags", NULL};
     unsigned flags = 0;
     CUdevice handle = 0;
-    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "|I:make_context", names, &flags) ||
+    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "|O&:make_context", names, convert_flags,
+                                     &flags) ||
         device_from_object(self, &handle) < 0)
         return NULL;
     return context_create(handle, flags);

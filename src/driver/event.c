@@ -156,7 +156,7 @@ static int initialise(Event *self, PyObject *args, PyObject *kwargs)
 {
     static char *names[] = {"flags", NULL};
     unsigned flags = 0;
-    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "|I:Event", names, &flags))
+    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "|O&:Event", names, convert_flags, &flags))
         return -1;
     Context *context = context_current();
     if (!context)

@@ -1,11 +1,12 @@
 /* The driver layer's setup, and its functions that belong to no type. */
+#include "binding/arguments.h"
 #include "binding/objects.h"
 #include "driver/copy/copies.h"
 #include "driver/debug.h"
 #include "driver/device.h"
 #include "driver/event.h"
-#include "driver/launch/function.h"
 #include "driver/graph.h"
+#include "driver/launch/function.h"
 #include "driver/launch/handlers.h"
 #include "driver/memory/host_memory.h"
 #include "driver/stream.h"
@@ -15,7 +16,7 @@ static PyObject *init(PyObject *Py_UNUSED(module), PyObject *args, PyObject *kwa
 {
     static char *names[] = {"flags", NULL};
     unsigned flags = 0;
-    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "|I:init", names, &flags))
+    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "|O&:init", names, convert_flags, &flags))
         return NULL;
     if (flags != 0)
         return PyErr_Format(CudaLogicError, "cuInit failed: invalid argument. flags must be 0");

@@ -181,7 +181,8 @@ static int initialise(Stream *self, PyObject *args, PyObject *kwargs)
     static char *names[] = {"flags", "priority", NULL};
     unsigned flags = 0;
     int priority = 0;
-    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "|Ii:Stream", names, &flags, &priority))
+    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "|O&i:Stream", names, convert_flags, &flags,
+                                     &priority))
         return -1;
     Context *context = context_current();
     if (!context)

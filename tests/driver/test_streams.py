@@ -120,3 +120,25 @@ def test_a_host_buffer_is_let_go_once_an_event_says_that_its_copy_ended():
         pass
     host.clear()  # a BufferError while the copy holds it
     assert not host
+
+
+@pytest.mark.parametrize(("flags", "error"), [(2**32, OverflowError), (-(2**32), ValueError)])
+@pytest.mark.parametrize(
+    "call",
+    [
+        driver.init,
+        driver.Stream,
+        driver.Event,
+        driver.Context.attach,
+        lambda flags: driver.Device(0).make_context(flags),
+        lambda flags: driver.Context.enable_peer_access(driver.Context.get_current(), flags),
+        lambda flags: driver.pagelocked_empty(1, "i4", mem_flags=flags),
+        lambda flags: driver.managed_empty(1, "i4", mem_flags=flags),
+        lambda flags: driver.register_host_memory(np.zeros(4), flags),
+        lambda flags: driver.managed_empty(1, "i4").base.attach(flags),
+    ],
+)
+def test_flags_beyond_32_bits_do_not_wrap_to_zero(call, flags, error):
+    driver.Context.synchronize()
+    with pytest.raises(error, match="flags"):
+        call(flags)

@@ -127,7 +127,7 @@ static PyObject *allocate(HostMemory *self, PyObject *args)
     Request request = {0};
     int managed = 0;
     ContextScope scope;
-    if (!PyArg_ParseTuple(args, "OIp", &size, &request.flags, &managed) ||
+    if (!PyArg_ParseTuple(args, "OO&p", &size, convert_flags, &request.flags, &managed) ||
         parse_size(size, "the size in bytes", &request.size) < 0 || check_fresh(self) < 0 ||
         context_enter(&scope, NULL) < 0)
         return NULL;
@@ -150,7 +150,8 @@ static PyObject *wrap(HostMemory *self, PyObject *object)
 static PyObject *register_memory(HostMemory *self, PyObject *args)
 {
     unsigned flags = 0;
-    Context *context = PyArg_ParseTuple(args, "I", &flags) ? context_current() : NULL;
+    Context *context =
+        PyArg_ParseTuple(args, "O&", convert_flags, &flags) ? context_current() : NULL;
     if (!context || CU_CALL(MemHostRegister, self->data, self->size, flags) < 0)
         return NULL;
     CUdeviceptr address = 0;
@@ -203,7 +204,7 @@ static PyObject *attach(HostMemory *self, PyObject *args)
     unsigned flags = 0;
     PyObject *stream = NULL;
     Work work;
-    if (!PyArg_ParseTuple(args, "IO", &flags, &stream) || check_mapped(self) < 0 ||
+    if (!PyArg_ParseTuple(args, "O&O", convert_flags, &flags, &stream) || check_mapped(self) < 0 ||
         work_begin(&work, self->device_view->context, stream) < 0)
         return NULL;
     int result = work_refuse_capture(&work, "Attaching managed memory");

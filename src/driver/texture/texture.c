@@ -74,11 +74,12 @@ static PyObject *bind(Texture *self, Binding binding, Context *context,
 /* ((three address modes), filter mode, flags, (four border values)) */
 static int read_sampling(PyObject *object, CUDA_TEXTURE_DESC *sampling)
 {
-    unsigned modes[3];
-    unsigned filter = 0;
+    int modes[3];
+    int filter = 0;
     float *border = sampling->borderColor;
-    if (!PyArg_Parse(object, "((III)II(ffff))", &modes[0], &modes[1], &modes[2], &filter,
-                     &sampling->flags, &border[0], &border[1], &border[2], &border[3]))
+    if (!PyArg_Parse(object, "((iii)iO&(ffff))", &modes[0], &modes[1], &modes[2], &filter,
+                     convert_flags, &sampling->flags, &border[0], &border[1], &border[2],
+                     &border[3]))
         return -1;
     for (int i = 0; i < 3; i++)
         sampling->addressMode[i] = (CUaddress_mode)modes[i];
@@ -154,7 +155,7 @@ static PyObject *texture_bind_memory(Texture *self, PyObject *args)
     Layout layout = {0};
     CUDA_TEXTURE_DESC sampling = {0};
     DevicePointer pointer;
-    if (!PyArg_ParseTuple(args, "OOIIOOOO", &source, &given, &layout.format, &layout.channels,
+    if (!PyArg_ParseTuple(args, "OOiiOOOO", &source, &given, &layout.format, &layout.channels,
                           &sizes[0], &sizes[1], &sizes[2], &sizes[3]) ||
         read_sampling(given, &sampling) < 0 || parse_size(sizes[0], "width", &layout.width) < 0 ||
         parse_size(sizes[1], "height", &layout.height) < 0 ||
