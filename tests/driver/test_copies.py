@@ -7,7 +7,7 @@ import pytest
 import simulator
 from stream_kernels import filled, slow_copy
 
-from pycudac import driver
+from pycudac import driver, gpuarray
 
 MIB = 2**20
 DATA = np.arange(1, 5, dtype=np.int32)
@@ -204,3 +204,42 @@ def test_a_plain_device_copy_waits_when_the_host_can_see_either_side(zeros):
     driver.memcpy_dtod(memory, host, 4)
     host[:] = 0
     assert driver.from_device(memory, 4, "u1").tobytes() == b"abcd"
+
+
+def read_only_on_device():
+    return gpuarray.broadcast_to(gpuarray.to_gpu(DATA), DATA.shape)
+
+
+def read_only_pagelocked():
+    values = driver.pagelocked_empty_like(DATA)
+    values[:] = DATA
+    values.flags.writeable = False
+    return values
+
+
+def copy_rows_into(destination):
+    copy = driver.Memcpy2D()
+    copy.set_src_host(bytes(16))
+    copy.set_dst_device(destination)
+    copy.width_in_bytes, copy.height = 8, 2
+    copy()
+
+
+@pytest.mark.parametrize("make", [read_only_on_device, read_only_pagelocked])
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda to: driver.memcpy_htod(to, bytes(16)),
+        lambda to: driver.memcpy_htod_async(to, bytes(16)),
+        lambda to: driver.memcpy_dtod(to, driver.to_device(bytes(16)), 16),
+        lambda to: driver.memcpy_peer(to, driver.to_device(bytes(16)), 16),
+        lambda to: driver.memset_d8(to, 0, 16),
+        lambda to: driver.memset_d2d32_async(to, 8, 0, 2, 2),
+        copy_rows_into,
+    ],
+)
+def test_a_read_only_array_is_a_source_but_no_destination(make, write):
+    values = make()
+    with pytest.raises(ValueError, match="destination is read-only"):
+        write(values)
+    assert driver.from_device_like(values, DATA).tolist() == DATA.tolist()

@@ -326,6 +326,7 @@ static int describe(PyObject *object, DevicePointer *pointer)
         .memory = (Allocation *)Py_NewRef(array->memory),
         .element = {dtype_kind(array->dtype), (uint32_t)array->itemsize},
         .scattered = !dense,
+        .read_only = array->flags & ARRAY_READ_ONLY,
     };
     return 0;
 }

@@ -21,6 +21,8 @@ static int transfer(Work *work, const DevicePointer *device, const HostBuffer *h
 {
     CUdeviceptr address = device->address;
     if (kind.to_device) {
+        if (pointer_check_writable(device) < 0)
+            return -1;
         note_content(device, host->element);
         return kind.async
                    ? transfer_to_device_async(work, address, host->data, host->size, host->owner)
@@ -116,7 +118,7 @@ static int copy_through_temporary(Work *work, CUdeviceptr to, CUdeviceptr from, 
 
 static int copy_between(Work *work, const DevicePointer *to, const DevicePointer *from, size_t size)
 {
-    if (pointer_check_range(to, 0, size, "the destination") < 0 ||
+    if (pointer_check_writable(to) < 0 || pointer_check_range(to, 0, size, "the destination") < 0 ||
         pointer_check_range(from, 0, size, "the source") < 0)
         return -1;
     if (size == 0)

@@ -42,7 +42,7 @@ static int place_acquire(Place *place, CUmemorytype type, PyObject *object, bool
         place->memory = pointer.memory; /* with its pin */
         place->context = pointer.memory ? pointer.memory->context : NULL;
         *extent = pointer.extent;
-        return 0;
+        return written ? pointer_check_writable(&pointer) : 0;
     }
     HostBuffer buffer;
     if (host_buffer_acquire(object, written, role(written), &buffer) < 0)

@@ -34,8 +34,12 @@ bool pointer_is_memory(PyObject *object)
 
 static int from_allocation(Allocation *memory, DevicePointer *pointer)
 {
-    *pointer = (DevicePointer){memory->address, memory->size, (Allocation *)Py_NewRef(memory),
-                               memory->content, false};
+    *pointer = (DevicePointer){
+        .address = memory->address,
+        .extent = memory->size,
+        .memory = (Allocation *)Py_NewRef(memory),
+        .element = memory->content,
+    };
     return 0;
 }
 
@@ -83,9 +87,14 @@ static int from_host_array(PyArrayObject *array, const char *what, DevicePointer
     } else {
         Py_INCREF(memory);
     }
-    *pointer =
-        (DevicePointer){address, (size_t)PyArray_NBYTES(array), memory,
-                        value_type_of_dtype(PyArray_DESCR(array)), !PyArray_ISONESEGMENT(array)};
+    *pointer = (DevicePointer){
+        .address = address,
+        .extent = (size_t)PyArray_NBYTES(array),
+        .memory = memory,
+        .element = value_type_of_dtype(PyArray_DESCR(array)),
+        .scattered = !PyArray_ISONESEGMENT(array),
+        .read_only = !PyArray_ISWRITEABLE(array),
+    };
     return 0;
 }
 
@@ -255,6 +264,14 @@ int pointer_check_range(const DevicePointer *pointer, size_t offset, size_t size
                  "invalid argument: %s has %zu bytes, but the call needs %zu from byte %zu. Check "
                  "the shapes and dtypes on both sides",
                  what, extent, size, offset);
+    return -1;
+}
+
+int pointer_check_writable(const DevicePointer *pointer)
+{
+    if (!pointer->read_only)
+        return 0;
+    PyErr_SetString(PyExc_ValueError, "the destination is read-only: write to a copy() of it");
     return -1;
 }
 

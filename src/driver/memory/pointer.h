@@ -9,6 +9,7 @@ typedef struct {
     Allocation *memory; /* pinned; NULL for a raw address */
     ValueType element;  /* KIND_UNKNOWN when there is no dtype */
     bool scattered;     /* an array that is neither C- nor F-contiguous */
+    bool read_only;     /* an array that says so */
 } DevicePointer;
 
 /* Takes a DeviceAllocation, a GPUArray, an integer, a PointerHolderBase, an object with `gpudata`,
@@ -29,6 +30,9 @@ bool pointer_is_memory(PyObject *object);
 
 /* Raises unless `size` bytes from `offset` lie inside the object and its allocation. */
 int pointer_check_range(const DevicePointer *pointer, size_t offset, size_t size, const char *what);
+
+/* Raises for a read-only array. */
+int pointer_check_writable(const DevicePointer *pointer);
 
 /* Whether it is managed or page-locked memory, for which a plain fill or copy must block. */
 bool pointer_is_host_visible(const DevicePointer *pointer);
