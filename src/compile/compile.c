@@ -8,7 +8,7 @@
 #include "compile/repairs.h"
 
 /* Change this when the same request should give another result than before. */
-#define RECIPE "1"
+#define RECIPE "2"
 #define DEFAULT_STANDARD "--std=c++17"
 #define DEFAULT_DEVICE "--device-as-default-execution-space"
 #define PRIVATE_PREFIX "__pycudac_"
@@ -180,6 +180,7 @@ static CompileStatus attempt(Job *job, Binary *binary, Strings *lowered, Text *l
         text_append(&input.source, "#pragma nv_diag_suppress 47\n");
     if (job->int64_is_long)
         text_append(&input.source, "#define __PYCUDAC_INT64 long\n");
+    platform_write(&job->dialect.platform, &input.source);
     text_append(&input.source, text_string(&job->dialect.prelude));
     text_append(&input.source, job->wrapped ? "extern \"C\" {\n" : "");
     sources_append_text(job->sources.files[0], &input.source);
@@ -273,7 +274,7 @@ static bool mend(Job *job, const char *log)
         job->wrapped = job->may_wrap = false;
         return true;
     }
-    return false;
+    return platform_try_next(&job->dialect.platform);
 }
 
 static CompileStatus write_notes(Job *job, Strings *lowered)
@@ -337,6 +338,8 @@ static CompileStatus build(Job *job)
     hide_private_prefix(&result->log);
     if (status == COMPILE_FAILED)
         host_code_explain(&job->host, &result->log);
+    else
+        platform_explain(&job->dialect.platform, &result->log);
     strings_free(&lowered);
     return status;
 }

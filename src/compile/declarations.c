@@ -32,13 +32,26 @@ static bool is_word(const Tokens *tokens, int index)
 static bool is_attribute(const Tokens *tokens, int index)
 {
     static const char *const attributes[] = {
-        "__attribute__",     "__align__",        "__builtin_align__",
-        "alignas",           "__declspec",       "_declspec",
-        "__launch_bounds__", "__cluster_dims__", "__maxnreg__",
-        "decltype",          "noexcept",         "throw",
-        "static_assert",     "__block_size__",   NULL,
+        "__attribute__",
+        "__align__",
+        "__builtin_align__",
+        "alignas",
+        "__declspec",
+        "_declspec",
+        "__launch_bounds__",
+        "__cluster_dims__",
+        "__maxnreg__",
+        "decltype",
+        "noexcept",
+        "throw",
+        "static_assert",
+        "__block_size__",
+        "__attribute",
+        "__pycudac_declspec",
+        NULL,
     };
-    return token_is_one_of(tokens, index, attributes);
+    /* The second kind is a macro, as in `struct ALIGN(16) S`. */
+    return token_is_one_of(tokens, index, attributes) || token_is_class_key(tokens, index - 1);
 }
 
 /* Gives the index after `template <...>`. */
@@ -74,11 +87,10 @@ static bool is_macro_statement(const Tokens *tokens, int first)
 
 static void read_token(const Tokens *tokens, int index, Declaration *found, Seen *seen)
 {
-    static const char *const class_keys[] = {"struct", "class", "union", "enum", NULL};
     bool in_head = !seen->assignment && !seen->initializers && !seen->trailing_return;
     if (token_is(tokens, index, "=") || token_is(tokens, index, "typedef")) {
         seen->assignment = true;
-    } else if (token_is_one_of(tokens, index, class_keys)) {
+    } else if (token_is_class_key(tokens, index)) {
         seen->class_key = true;
     } else if (token_is(tokens, index, ":")) {
         seen->initializers = true;

@@ -1,5 +1,6 @@
 #include "compile/dialect.h"
 
+#include "compile/attributes.h"
 #include "compile/repairs.h"
 
 enum {
@@ -82,6 +83,7 @@ void dialect_read(Dialect *dialect, Sources *sources)
     dialect->has_designators = mentions.designator;
 
     sources_include(sources, "nvcc/prelude.h", true, &dialect->prelude);
+    platform_read(&dialect->platform, sources, &dialect->prelude);
     if (mentions.promotion)
         sources_include(sources, "nvcc/promotion.h", true, &dialect->prelude);
     if (mentions.standard)
@@ -105,7 +107,8 @@ void dialect_prepare(const Dialect *dialect, Sources *sources, Annotations *anno
     }
     sources->failed |= annotations->device.failed || annotations->kernel.failed;
 
-    repair_compiler_tests(sources);
+    platform_rename_tests(sources);
+    attributes_repair(sources);
     if (dialect->has_textures)
         repair_references(sources);
 }

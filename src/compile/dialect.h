@@ -2,12 +2,13 @@
 #pragma once
 
 #include "compile/declarations.h"
-#include "compile/sources.h"
+#include "compile/platform.h"
 
 typedef struct {
     Text prelude; /* #include lines */
     Scan macros;  /* those of the command line */
-    bool is_cpp;  /* it has something that cannot stand inside extern "C" */
+    Platform platform;
+    bool is_cpp; /* it has something that cannot stand inside extern "C" */
     bool has_textures;
     bool has_int64;
     bool has_int128;

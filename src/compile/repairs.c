@@ -109,22 +109,6 @@ void repair_references(Sources *sources)
     strings_free(&repair.aliases);
 }
 
-void repair_compiler_tests(Sources *sources)
-{
-    static const char *const setters[] = {"define", "undef", NULL};
-    for (int i = 0; i < sources->count; i++) {
-        Rewrite rewrite = {.scan = &sources->files[i]->scan};
-        const Tokens *tokens = &rewrite.scan->directives;
-        for (int k = 0; k < tokens->count; k++) {
-            if (token_is(tokens, k, "__NVCC__") && !token_is_one_of(tokens, k - 1, setters)) {
-                Token token = tokens->items[k];
-                rewrite_replace(&rewrite, token.start, token.length, "__CUDACC_VER_MAJOR__");
-            }
-        }
-        sources->failed |= !rewrite_finish(&rewrite);
-    }
-}
-
 /* nvcc folds `const float TAU = 2 * PI;` as GCC does, where NVRTC wants PI to be constexpr. */
 static void make_constexpr(const Declaration *found, void *state)
 {

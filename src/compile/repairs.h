@@ -9,7 +9,5 @@ bool is_reference_type(const Tokens *tokens, int index);
 
 /* Gives old texture and surface references a place in constant memory. */
 void repair_references(Sources *sources);
-/* Makes the user's tests for __NVCC__ true. Defining it would mislead the toolkit's headers. */
-void repair_compiler_tests(Sources *sources);
 /* Makes the repairs that a failed compile's log calls for. Gives whether anything changed. */
 bool repair_errors(Sources *sources, const char *log);

@@ -387,6 +387,12 @@ bool token_is_one_of(const Tokens *tokens, int index, const char *const *spellin
     return false;
 }
 
+bool token_is_class_key(const Tokens *tokens, int index)
+{
+    static const char *const keys[] = {"struct", "class", "union", "enum", NULL};
+    return token_is_one_of(tokens, index, keys);
+}
+
 int token_skip(const Tokens *tokens, int index)
 {
     int partner = token_at(tokens, index).partner;

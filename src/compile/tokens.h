@@ -47,6 +47,7 @@ void scan_free(Scan *scan);
 Token token_at(const Tokens *tokens, int index);
 bool token_is(const Tokens *tokens, int index, const char *spelling);
 bool token_is_one_of(const Tokens *tokens, int index, const char *const *spellings);
+bool token_is_class_key(const Tokens *tokens, int index);
 /* The index after a token, or after the whole group if it opens a bracket. */
 int token_skip(const Tokens *tokens, int index);
 void token_append(const Tokens *tokens, int index, Text *text);

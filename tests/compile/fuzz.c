@@ -48,6 +48,11 @@ static const char *const source_pieces[] = {
     "static const texture<float, 2> t;",
     "typedef long int64_t;",
     "= (S){",
+    "} __attribute__((packed)) ",
+    "\n#define A(n) __align__(n)\n",
+    "} A(",
+    "__declspec(align(",
+    "\n#if __GNUC__ && __linux__\n",
     "\xFF",
     "\xC2\xA0",
 };

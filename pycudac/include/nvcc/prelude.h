@@ -107,6 +107,7 @@ typedef unsigned long u_long, u_int64_t;
 // Windows sources export their host functions with these.
 #define _declspec(...)
 #define __declspec(...)
+#define __pycudac_declspec(...) __VA_ARGS__
 #define __stdcall
 #define __cdecl
 

@@ -1,0 +1,8 @@
+/* Attributes that set a type's layout under nvcc, and that NVRTC would pass over. */
+#pragma once
+
+#include "compile/sources.h"
+
+/* Moves those after a closing brace to the front, as in `struct __align__(16) S {...}`, and
+ * respells `__declspec(align(16))`. Lines keep their numbers. */
+void attributes_repair(Sources *sources);
