@@ -125,6 +125,7 @@ static Digest key_of(const Job *job)
     hash_add(&hash, settings, sizeof settings);
     hash_add_string(&hash, request->instance ? request->instance : "");
     hash_add_string(&hash, text_string(&job->dialect.prelude));
+    hash_add_string(&hash, text_string(&job->dialect.pre_includes));
     for (int i = 0; i < command->count; i++)
         hash_add_string(&hash, command->items[i]);
     for (int i = 0; i < job->sources.count; i++) {
@@ -180,8 +181,7 @@ static CompileStatus attempt(Job *job, Binary *binary, Strings *lowered, Text *l
         text_append(&input.source, "#pragma nv_diag_suppress 47\n");
     if (job->int64_is_long)
         text_append(&input.source, "#define __PYCUDAC_INT64 long\n");
-    platform_write(&job->dialect.platform, &input.source);
-    text_append(&input.source, text_string(&job->dialect.prelude));
+    dialect_write(&job->dialect, &input.source);
     text_append(&input.source, job->wrapped ? "extern \"C\" {\n" : "");
     sources_append_text(job->sources.files[0], &input.source);
     text_append(&input.source, job->wrapped ? "}\n" : "");
@@ -264,7 +264,8 @@ static bool mend(Job *job, const char *log)
         return true;
     }
     host_code_notice(&job->host, log);
-    if (change_int64(job, log) || repair_errors(&job->sources, log) ||
+    if (dialect_add_gnu_names(&job->dialect, log) || change_int64(job, log) ||
+        repair_errors(&job->sources, log) ||
         host_code_remove(&job->host, &job->sources, &job->annotations, log) ||
         raise_standard(job, log) || default_to_device(job, log) ||
         probes_withdraw(&job->probes, log))

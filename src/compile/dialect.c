@@ -1,5 +1,7 @@
 #include "compile/dialect.h"
 
+#include <string.h>
+
 #include "compile/attributes.h"
 #include "compile/repairs.h"
 
@@ -17,7 +19,20 @@ typedef struct {
     bool int64;
     bool int128;
     bool designator;
+    bool gnu_name;
 } Mentions;
+
+/* Whether a word may be one of those in nvcc/gnu.h. */
+static bool is_gnu_name(const char *word, size_t length)
+{
+    static const char *const prefixes[] = {"typeof", "__typeof", "__builtin_",
+                                           "__int",  "__uint",   NULL};
+    for (const char *const *prefix = prefixes; *prefix; prefix++) {
+        if (starts_with(word, *prefix))
+            return true;
+    }
+    return starts_with(word, "M_") && word[length - 1] == 'f';
+}
 
 static void read_word(const Tokens *tokens, int index, Mentions *mentions)
 {
@@ -27,6 +42,8 @@ static void read_word(const Tokens *tokens, int index, Mentions *mentions)
     static const char *const int128[] = {"__int128", "__int128_t", "__uint128_t", NULL};
     static const char *const reference_words[] = {"texture", "surface", NULL};
     static const char *const class_keys[] = {"struct", "class", NULL};
+    Token word = tokens->items[index];
+    mentions->gnu_name |= is_gnu_name(tokens->text + word.start, word.length);
     mentions->int64 |= token_is(tokens, index, "int64_t") || token_is(tokens, index, "uint64_t");
     mentions->designator |= token_is(tokens, index - 1, ".") && token_is(tokens, index - 2, "{");
     mentions->promotion |= token_is_one_of(tokens, index, promoted);
@@ -38,7 +55,7 @@ static void read_word(const Tokens *tokens, int index, Mentions *mentions)
     if (token_is_one_of(tokens, index, reference_words)) {
         mentions->texture_use |= is_reference_type(tokens, index);
         mentions->texture_class |= token_is_one_of(tokens, index - 1, class_keys);
-    } else if (tokens->text[tokens->items[index].start] == '_') {
+    } else if (tokens->text[word.start] == '_') {
         mentions->warp |= token_is_one_of(tokens, index, warp);
         mentions->int128 |= token_is_one_of(tokens, index, int128);
     }
@@ -60,9 +77,8 @@ static void read_words(const Tokens *tokens, Mentions *mentions)
 void dialect_read(Dialect *dialect, Sources *sources)
 {
     const Options *options = sources->search.options;
-    Text pre_includes = {0};
     for (int i = 0; i < options->pre_includes.count; i++)
-        sources_include(sources, options->pre_includes.items[i], false, &pre_includes);
+        sources_include(sources, options->pre_includes.items[i], false, &dialect->pre_includes);
     sources->failed |=
         !scan_start(&dialect->macros, text_string(&options->macros), options->macros.length);
 
@@ -92,9 +108,10 @@ void dialect_read(Dialect *dialect, Sources *sources)
         sources_include(sources, "nvcc/warp.h", true, &dialect->prelude);
     if (dialect->has_textures)
         sources_include(sources, "pycudac-textures.h", true, &dialect->prelude);
-    text_append(&dialect->prelude, text_string(&pre_includes));
-    sources->failed |= dialect->prelude.failed || pre_includes.failed;
-    text_free(&pre_includes);
+    if (mentions.gnu_name)
+        sources_include(sources, "nvcc/gnu.h", true, &dialect->gnu_names);
+    sources->failed |=
+        dialect->prelude.failed || dialect->gnu_names.failed || dialect->pre_includes.failed;
 }
 
 void dialect_prepare(const Dialect *dialect, Sources *sources, Annotations *annotations)
@@ -113,8 +130,31 @@ void dialect_prepare(const Dialect *dialect, Sources *sources, Annotations *anno
         repair_references(sources);
 }
 
+bool dialect_add_gnu_names(Dialect *dialect, const char *log)
+{
+    static const char complaint[] = "error: identifier \"";
+    if (dialect->gnu_names.length == 0 || dialect->needs_gnu_names)
+        return false;
+    for (const char *name = log; (name = strstr(name, complaint));) {
+        name += strlen(complaint);
+        dialect->needs_gnu_names |= is_gnu_name(name, strcspn(name, "\""));
+    }
+    return dialect->needs_gnu_names;
+}
+
+void dialect_write(const Dialect *dialect, Text *source)
+{
+    platform_write(&dialect->platform, source);
+    text_append(source, text_string(&dialect->prelude));
+    if (dialect->needs_gnu_names)
+        text_append(source, text_string(&dialect->gnu_names));
+    text_append(source, text_string(&dialect->pre_includes));
+}
+
 void dialect_free(Dialect *dialect)
 {
+    text_free(&dialect->gnu_names);
+    text_free(&dialect->pre_includes);
     text_free(&dialect->prelude);
     scan_free(&dialect->macros);
 }

@@ -182,6 +182,22 @@ static bool strip_lambda_annotations(Scan *scan)
     return changed;
 }
 
+/* GCC still reads `"%"PRIu64` as a literal and a macro. A literal's own suffix starts with _. */
+static bool separate_macros_from_literals(Sources *sources, Scan *scan, const Tokens *tokens)
+{
+    Rewrite rewrite = {.scan = scan};
+    for (int i = 1; i < tokens->count; i++) {
+        Token literal = tokens->items[i - 1];
+        Token word = tokens->items[i];
+        if (literal.kind == TOKEN_LITERAL && word.kind == TOKEN_WORD &&
+            literal.start + literal.length == word.start && tokens->text[word.start] != '_')
+            rewrite_replace(&rewrite, word.start, 0, " ");
+    }
+    bool changed = rewrite.copied > 0;
+    sources->failed |= !rewrite_finish(&rewrite);
+    return changed;
+}
+
 bool repair_errors(Sources *sources, const char *log)
 {
     Repair repair = {0};
@@ -196,5 +212,10 @@ bool repair_errors(Sources *sources, const char *log)
     }
     for (int i = 0; i < sources->count && strstr(log, "annotation on lambda"); i++)
         repair.changed |= strip_lambda_annotations(&sources->files[i]->scan);
+    for (int i = 0; i < sources->count && strstr(log, "literal operator not found"); i++) {
+        Scan *scan = &sources->files[i]->scan;
+        repair.changed |= separate_macros_from_literals(sources, scan, &scan->code);
+        repair.changed |= separate_macros_from_literals(sources, scan, &scan->directives);
+    }
     return repair.changed;
 }

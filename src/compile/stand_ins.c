@@ -20,7 +20,9 @@ static const char *const implied[] = {
     "sm_12_atomic_functions.h", "sm_20_atomic_functions.h", "sm_20_intrinsics.h",
     "sm_30_intrinsics.h", "sm_32_atomic_functions.h", "sm_35_atomic_functions.h",
     "sm_60_atomic_functions.h", "cuda_profiler_api.h", "cuda_gl_interop.h", "nvToolsExt.h",
-    "nvtx3/nvToolsExt.h", NULL,
+    "nvtx3/nvToolsExt.h", "alloca.h", "cfenv", "fenv.h", "ciso646", "iso646.h", "csetjmp",
+    "setjmp.h", "ctgmath", "tgmath.h", "cwchar", "dirent.h", "endian.h", "stdalign.h",
+    "sys/timeb.h", NULL,
 };
 /* From `algorithm` on they are for host code, and give a kernel only what they include. */
 static const char *const integers[] = {
@@ -32,7 +34,8 @@ static const char *const integers[] = {
     "unordered_set", "utility", "valarray", "vector", "thrust/copy.h", "thrust/device_ptr.h",
     "thrust/device_vector.h", "thrust/execution_policy.h", "thrust/extrema.h", "thrust/fill.h",
     "thrust/generate.h", "thrust/host_vector.h", "thrust/reduce.h", "thrust/scan.h",
-    "thrust/sequence.h", "thrust/sort.h", "thrust/transform.h", NULL,
+    "thrust/sequence.h", "thrust/sort.h", "thrust/transform.h", "any", "forward_list", "locale",
+    "ratio", "regex", "streambuf", "variant", "bits/stdc++.h", NULL,
 };
 // clang-format on
 

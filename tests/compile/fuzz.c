@@ -51,6 +51,7 @@ static const char *const source_pieces[] = {
     "} __attribute__((packed)) ",
     "\n#define A(n) __align__(n)\n",
     "} A(",
+    "\"%\"M_PIf",
     "__declspec(align(",
     "\n#if __GNUC__ && __linux__\n",
     "\xFF",
@@ -89,6 +90,9 @@ static const char *const option_words[] = {
     "--expt-relaxed-constexpr",
 };
 static const char *const complaints[] = {
+    "identifier \"M_PIf\" is undefined",
+    "identifier \"",
+    "user-defined literal operator not found",
     "host functions are not allowed in JIT mode",
     "dynamic initialization",
     "\"C\" linkage",

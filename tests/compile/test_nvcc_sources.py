@@ -34,6 +34,7 @@ def test_standard_headers_are_legal_inside_extern_c():
     ]
     headers = [f"{name}.h" for name in names] + [f"c{name}" for name in names]
     headers += ["cuda.h", "cuda_runtime.h", "iostream", "vector", "chrono", "limits"]
+    headers += ["fenv.h", "endian.h", "regex", "bits/stdc++.h"]
     source = "".join(f"#include <{name}>\n" for name in headers)
     source += "__global__ void k(int *o) { *o = (uint8_t)UINT32_MAX + (FLT_MAX < DBL_MAX); }"
     function = kernel(source)
@@ -96,6 +97,41 @@ def test_what_nvcc_takes_beyond_standard_cpp():
     ids=["long", "literals", "variables", "using", "both-sides", "members", "complex", "lambda"],
 )
 def test_more_that_nvcc_takes(source):
+    assert run(kernel(source)) == [7]
+
+
+def test_gccs_names():
+    source = """
+    #define SWAP(a, b) do { typeof(a) t = a; a = b; b = t; } while (0)
+    template <class T> __device__ T twice(T x) { __typeof__(x + x) y = x + x; return y; }
+    __global__ void k(double *o, int n)
+    {
+        __const __uint64_t wide = __extension__ (3ull << 40);
+        double values[] = {M_PIf, -__builtin_huge_val(), twice(n) * 1.0, __builtin_sqrt(n),
+                           1.0 * __builtin_popcountll(wide), 1.0 * __builtin_clz(n),
+                           1.0 * __builtin_ffs(n)};
+        __builtin_memcpy(o, values, sizeof values);
+        SWAP(o[0], o[1]);
+    }"""
+    expected = [-math.inf, np.float32(math.pi), 32, 4, 2, 27, 5]
+    assert run(kernel(source), 16, dtype="f8", count=7) == expected
+
+
+def test_a_source_may_define_gccs_names_for_itself():
+    source = """
+    #define __builtin_popcount __popc
+    const float M_PIf = 5;
+    __global__ void k(int *o) { *o = M_PIf + __builtin_popcount(3); }
+    int main() { return 0; }"""
+    assert run(kernel(source)) == [7]
+
+
+def test_a_macro_may_touch_a_string():
+    source = """
+    #include <inttypes.h>
+    #define FORMAT "%"PRIu64
+    __device__ constexpr int operator""_length(const char *, size_t n) { return n; }
+    __global__ void k(int *o) { *o = sizeof("a"FORMAT) + "b"_length; }"""
     assert run(kernel(source)) == [7]
 
 

@@ -94,7 +94,12 @@ typedef unsigned long u_long, u_int64_t;
 // GCC's spellings. The simulator is built by GCC, and has them.
 #ifndef __PYCUDAC_SIMULATOR__
 #define __asm__ asm
+#define __asm asm
 #define __volatile__ volatile
+#define __volatile volatile
+#define __const const
+#define __signed__ signed
+#define __extension__
 #define __INT_MAX__ 0x7fffffff
 #define __FLT_MAX__ 3.40282346638528859811704183484516925e+38F
 #define __FLT_MIN__ 1.17549435082228750796873653722224568e-38F
