@@ -51,12 +51,18 @@ def _simulator_path() -> str:
 @cache
 def simulator() -> ctypes.CDLL:
     """The simulator library, for the calls that are not the driver's (src/sim/controls.h)."""
-    return ctypes.CDLL(_simulator_path())
+    try:
+        return ctypes.CDLL(_simulator_path())
+    except OSError as error:
+        raise Error(f"The simulator cannot be loaded ({error}). Reinstall pycudac.") from None
 
 
 def driver_library() -> str:
     """The library that provides the driver's entry points."""
-    return _simulator_path() if is_simulated() else _NVIDIA_DRIVER
+    if not is_simulated():
+        return _NVIDIA_DRIVER
+    simulator()  # so that a failure to load it is not blamed on NVIDIA's driver
+    return _simulator_path()
 
 
 def compiler_library(nvrtc_path: str) -> str:

@@ -2,10 +2,12 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 from processes import run_script
 
+import pycudac
 from pycudac import _backend
 
 NAME = "import pycudac.driver as drv; drv.init(); print(drv.Device(0).name())"
@@ -84,3 +86,11 @@ def test_the_cache_drops_its_oldest_entries_and_abandoned_builds(tmp_path):
     simulate(KERNEL, PYCUDAC_SIM_CACHE_DIR=tmp_path)
     assert not old.exists() and not abandoned.exists() and foreign.exists()
     assert len(list(tmp_path.glob("*.so"))) == 1
+
+
+def test_a_damaged_simulator_is_not_taken_for_a_missing_driver(tmp_path):
+    package = shutil.copytree(Path(pycudac.__file__).parent, tmp_path / "pycudac")
+    next(package.glob("_simulator*.so")).write_bytes(b"")
+    script = "import sys; sys.path.insert(0, sys.argv[1]); import pycudac; pycudac.mem_alloc(1)"
+    process = run_script(script, tmp_path, env={"PYCUDAC_DRIVER": "sim"}, returncode=1)
+    assert "The simulator cannot be loaded" in process.stderr and "not found" not in process.stderr

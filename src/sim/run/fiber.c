@@ -32,15 +32,19 @@ enum {
     SAVED_REGISTERS = 6
 };
 
+/* Global, since link-time optimisation may put its caller in another object file. */
 void switch_stacks(void **save, void *resume);
-__asm__(".text\n"
+__asm__(".pushsection .text\n"
+        ".globl switch_stacks\n"
+        ".hidden switch_stacks\n"
         ".type switch_stacks, @function\n"
         "switch_stacks:\n"
         "    push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15\n"
         "    mov %rsp, (%rdi)\n"
         "    mov %rsi, %rsp\n"
         "    pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp\n"
-        "    ret\n");
+        "    ret\n"
+        ".popsection\n");
 
 bool fiber_reset(Fiber *fiber, void (*run)(void))
 {
