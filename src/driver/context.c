@@ -306,14 +306,12 @@ static void destroy(Context *context)
 
     CUcontext popped = NULL;
     bool pushed = cu.CtxPushCurrent(context->handle) == CUDA_SUCCESS;
-    PyThreadState *thread = PyEval_SaveThread();
     if (pushed)
-        cu.CtxSynchronize();
-    PyEval_RestoreThread(thread);
+        context_drain(context);
     clear_locals(context);
     if (pushed)
         cu.CtxPopCurrent(&popped);
-    thread = PyEval_SaveThread();
+    PyThreadState *thread = PyEval_SaveThread();
     cu.CtxDestroy(context->handle);
     PyEval_RestoreThread(thread);
 }
@@ -441,6 +439,11 @@ void *context_local(Context *context, ContextLocal *local)
     if (!*data)
         *data = heap_zeroed(1, local->size);
     return *data ? *data : PyErr_NoMemory();
+}
+
+void *context_existing_local(const Context *context, const ContextLocal *local)
+{
+    return local->slot ? context->locals[local->slot - 1] : NULL;
 }
 
 /* A fault that the program never waited for would otherwise go unseen. */

@@ -78,6 +78,10 @@ void context_unhold(Context *context);
 
 /* Waits for all work in the context. Releases the GIL, and Ctrl-C interrupts it. */
 int context_wait(Context *context);
+/* The same for destructors, in the current context: it neither raises nor heeds Ctrl-C. */
+void context_drain(Context *context);
+/* False while that would spoil a capture, or wait again for a kernel that Ctrl-C gave up on. */
+bool context_may_drain(const Context *context);
 
 /* State that a module keeps for each context, such as a table of loaded kernels. It must not hold
  * a reference to the context. `clear` may be NULL; it runs just before the context is destroyed,
@@ -90,6 +94,8 @@ typedef struct {
 
 /* Zeroed on first use. NULL with an exception when out of memory. */
 void *context_local(Context *context, ContextLocal *local);
+/* NULL if it has not been used yet. */
+void *context_existing_local(const Context *context, const ContextLocal *local);
 
 /* For the Python methods. */
 PyObject *context_create(CUdevice device, unsigned flags);

@@ -54,11 +54,6 @@ static void clear_list(void *data)
 
 static ContextLocal kept_list = {.size = sizeof(KeptList), .clear = clear_list};
 
-static KeptList *existing_list(Context *context)
-{
-    return kept_list.slot ? context->locals[kept_list.slot - 1] : NULL;
-}
-
 /* Moves finished entries to a list of their own, since dropping an object can run any code. */
 static Kept *take_done(KeptList *list, bool only_oldest)
 {
@@ -134,7 +129,7 @@ void keep_until_done(Context *context, CUstream stream, PyObject *object)
 
 void keep_release_done(Context *context)
 {
-    KeptList *list = existing_list(context);
+    KeptList *list = context_existing_local(context, &kept_list);
     ContextScope scope;
     if (list && list->oldest && context_enter_to_free(&scope, context)) {
         release_done(list, false);
@@ -144,15 +139,13 @@ void keep_release_done(Context *context)
 
 void keep_release_all(Context *context)
 {
-    KeptList *list = existing_list(context);
+    KeptList *list = context_existing_local(context, &kept_list);
     ContextScope scope;
     if (!list || !list->oldest || !context_enter_to_free(&scope, context))
         return;
     Kept *entries = list->oldest;
     list->oldest = NULL;
-    PyThreadState *thread = PyEval_SaveThread();
-    cu.CtxSynchronize();
-    PyEval_RestoreThread(thread);
+    context_drain(context);
     free_entries(entries);
     context_leave(&scope);
 }

@@ -3,6 +3,7 @@
 #include "cuda/heap.h"
 #include "cuda/os.h"
 #include "driver/capture.h"
+#include "driver/disposal.h"
 #include "driver/entered.h"
 #include "driver/memory/pool.h"
 #include "driver/queue.h"
@@ -171,7 +172,22 @@ int context_wait(Context *context)
     if (result == 0) {
         pool_note_idle(context->pool, wait.whole_context ? pool_tick : 0);
         contexts_release_kept();
+        destroy_postponed(context);
     }
     context_leave(&scope);
     return result;
+}
+
+void context_drain(Context *context)
+{
+    context->synchronizers++;
+    PyThreadState *thread = PyEval_SaveThread();
+    cu.CtxSynchronize();
+    PyEval_RestoreThread(thread);
+    context->synchronizers--;
+}
+
+bool context_may_drain(const Context *context)
+{
+    return context->captures == 0 && !interrupted;
 }

@@ -1,11 +1,14 @@
+import gc
 import threading
 import weakref
 
 import numpy as np
 import pytest
+import simulator
 from stream_kernels import N, add_one, fill, filled, pooled, slow_copy, values
 
 import pycudac
+from kernels import SEVEN, kernel
 from pycudac import driver, gpuarray, pool
 
 
@@ -152,3 +155,24 @@ def test_host_memory_stays_registered_as_long_as_the_graph(use, unregistered):
     del graph
     driver.Context.synchronize()
     driver.register_host_memory(pageable)
+
+
+@pytest.mark.simulator
+def test_what_is_dropped_in_a_capture_goes_at_the_next_wait():
+    def counts():
+        live = simulator.live_objects()
+        return live["array"], live["module"]
+
+    memory = filled(0)
+    add_one(memory, memory)
+    gc.collect()
+    driver.Context.synchronize()
+    arrays, modules = counts()
+    doomed = [driver.np_to_array(np.zeros((4, 4), "f4"), "C"), kernel(SEVEN)]
+    with pycudac.capture() as graph:
+        doomed.clear()
+        add_one(memory, memory)
+    assert counts() == (arrays + 1, modules + 1)
+    graph.launch()
+    driver.Context.synchronize()
+    assert counts() == (arrays, modules) and values(memory) == {2}

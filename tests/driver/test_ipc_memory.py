@@ -8,14 +8,19 @@ import pycudac.driver as drv
 from pycudac import gpuarray
 
 NEGATE = """
-import sys, numpy as np, pytest, pycudac.driver as drv
+import sys, numpy as np, pytest, pycudac, pycudac.driver as drv
 from pycudac.gpuarray import GPUArray
 for text in sys.argv[1:]:
     memory = drv.IPCMemoryHandle(bytearray.fromhex(text))
     drv.memcpy_htod(memory, -GPUArray(6, "i4", gpudata=memory).get())
     with pytest.raises(drv.LogicError):
         drv.memcpy_htod(memory, np.zeros(1 << 22, "i4"))
-    memory.close()
+    values = pycudac.to_gpu(np.zeros(1, "i4")) + 1
+    with pycudac.capture() as graph:  # closing must not spoil it
+        memory.close()
+        more = values + 1
+    graph.launch()
+    assert more.get() == 2
     with pytest.raises(drv.LogicError, match="freed"):
         int(memory)
 """

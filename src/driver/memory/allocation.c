@@ -4,6 +4,7 @@
 #include "binding/objects.h"
 #include "driver/capture.h"
 #include "driver/debug.h"
+#include "driver/disposal.h"
 #include "driver/entered.h"
 #include "driver/keep.h"
 #include "driver/memory/pool.h"
@@ -233,6 +234,10 @@ static void return_to_driver(Allocation *memory)
 {
     void (*release)(CUdeviceptr) = memory->release;
     memory->release = NULL;
+    if (memory->release_when_idle) {
+        destroy_when_idle(memory->context, release, memory->address);
+        return;
+    }
     ContextScope scope;
     if (!context_enter_to_free(&scope, memory->context))
         return;

@@ -26,9 +26,10 @@ struct Allocation {
     PyObject *owner;
     PyObject *weak_references;
     Usage usage;
-    bool guarded;          /* debug mode put guard bytes on both sides */
-    uint64_t capture;      /* the last capture that used it */
-    uint64_t capture_born; /* the capture that allocated it */
+    bool release_when_idle; /* `release` does not wait by itself */
+    bool guarded;           /* debug mode put guard bytes on both sides */
+    uint64_t capture;       /* the last capture that used it */
+    uint64_t capture_born;  /* the capture that allocated it */
 };
 
 extern PyTypeObject *Allocation_Type;

@@ -174,10 +174,9 @@ static void unregister(HostMemory *self)
     self->registered = false;
     if (!context_enter_to_free(&scope, context))
         return;
-    bool may_wait = context->captures == 0;
+    if (context->captures == 0)
+        context_drain(context);
     PyThreadState *thread = PyEval_SaveThread();
-    if (may_wait)
-        cu.CtxSynchronize();
     cu.MemHostUnregister(self->data);
     PyEval_RestoreThread(thread);
     context_leave(&scope);

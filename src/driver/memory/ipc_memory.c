@@ -49,10 +49,8 @@ static PyObject *mem_get_ipc_handle(PyObject *Py_UNUSED(module), PyObject *const
     return handle;
 }
 
-/* Unlike cuMemFree, closing is not documented to wait for the work that uses the memory. */
 static void close_mapping(CUdeviceptr address)
 {
-    (void)cu.CtxSynchronize();
     (void)cu.IpcCloseMemHandle(address);
 }
 
@@ -74,6 +72,9 @@ static Allocation *open_whole(const IpcHandle *handle, unsigned flags)
     } else {
         whole = allocation_adopt(scope.context, address, size - (address - base), close_mapping);
     }
+    /* Unlike cuMemFree, closing is not documented to wait for the work that uses the memory. */
+    if (whole)
+        whole->release_when_idle = true;
     context_leave(&scope);
     return whole;
 }

@@ -2,24 +2,8 @@
 
 #include "binding/arguments.h"
 #include "binding/objects.h"
-#include "compile/list.h"
 #include "cuda/heap.h"
-#include "driver/wait.h"
-
-/* Modules that could not be waited for when they were dropped. */
-typedef struct {
-    CUmodule *handles;
-    int count;
-} Postponed;
-
-static void forget_postponed(void *data)
-{
-    Postponed *postponed = data;
-    heap_free(postponed->handles);
-    *postponed = (Postponed){0};
-}
-
-static ContextLocal postponed_local = {.size = sizeof(Postponed), .clear = forget_postponed};
+#include "driver/disposal.h"
 
 static void add_option(JitOptions *options, CUjit_option key, uintptr_t value)
 {
@@ -141,45 +125,20 @@ int loader_load(const char *image, const JitRequest *jit, CUmodule *handle)
     return outcome;
 }
 
-/* With no memory for the note, the module stays until its context goes. */
-static void postpone(Postponed *postponed, CUmodule handle)
+static void unload(unsigned long long handle)
 {
-    CUmodule *handles =
-        postponed ? list_grow(postponed->handles, postponed->count, sizeof(CUmodule)) : NULL;
-    if (handles) {
-        postponed->handles = handles;
-        handles[postponed->count++] = handle;
-    }
-}
-
-static void unload_now(CUmodule handle, Postponed earlier, bool wait)
-{
-    Py_BEGIN_ALLOW_THREADS;
-    if (wait || earlier.count > 0)
-        cu.CtxSynchronize();
-    cu.ModuleUnload(handle);
-    for (int i = 0; i < earlier.count; i++)
-        cu.ModuleUnload(earlier.handles[i]);
-    Py_END_ALLOW_THREADS;
-    heap_free(earlier.handles);
+    cu.ModuleUnload((CUmodule)(uintptr_t)handle);
 }
 
 void loader_unload(Context *context, CUmodule handle, bool may_be_running)
 {
     ContextScope scope;
-    if (!context_enter_to_free(&scope, context))
-        return;
-    SavedError saved = error_save();
-    Postponed *postponed = context_local(context, &postponed_local);
-    error_restore(saved);
-    /* A wait would end a capture, and after Ctrl-C it would wait for the very kernel again. */
-    if (context->captures > 0 || wait_was_interrupted()) {
-        postpone(postponed, handle);
-    } else {
-        Postponed earlier = postponed ? *postponed : (Postponed){0};
-        if (postponed)
-            *postponed = (Postponed){0};
-        unload_now(handle, earlier, may_be_running);
+    if (may_be_running || !context_may_drain(context)) {
+        destroy_when_idle(context, unload, (uintptr_t)handle);
+    } else if (context_enter_to_free(&scope, context)) {
+        PyThreadState *thread = PyEval_SaveThread();
+        cu.ModuleUnload(handle);
+        PyEval_RestoreThread(thread);
+        context_leave(&scope);
     }
-    context_leave(&scope);
 }

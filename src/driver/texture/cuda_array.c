@@ -2,7 +2,7 @@
 
 #include "binding/arguments.h"
 #include "binding/objects.h"
-#include "cuda/heap.h"
+#include "driver/disposal.h"
 #include "driver/memory/allocation.h"
 
 PyTypeObject *CudaArray_Type;
@@ -40,60 +40,7 @@ int texel_size_of(unsigned format, unsigned channels, size_t *size)
     return 0;
 }
 
-typedef struct Doomed {
-    void (*destroy)(uint64_t handle);
-    uint64_t handle;
-    struct Doomed *next;
-} Doomed;
-
-static void destroy_all(void *list)
-{
-    for (Doomed *entry = *(Doomed **)list, *next = NULL; entry; entry = next) {
-        next = entry->next;
-        entry->destroy(entry->handle);
-        heap_free(entry);
-    }
-}
-
-/* Waiting would break a capture, so what is dropped in one goes with the next handle after it. */
-static ContextLocal postponed = {.size = sizeof(Doomed *), .clear = destroy_all};
-
-static void postpone(Doomed **list, Doomed doomed)
-{
-    Doomed *entry = heap_alloc(sizeof *entry);
-    if (!entry)
-        return; /* the context still frees it */
-    while (*list)
-        list = &(*list)->next;
-    *entry = doomed;
-    *list = entry;
-}
-
-/* A kernel gets these handles as plain integers, so any stream may be using one. */
-void destroy_when_idle(Context *context, void (*destroy)(uint64_t handle), uint64_t handle)
-{
-    ContextScope scope;
-    if (!context_enter_to_free(&scope, context))
-        return;
-    SavedError saved = error_save();
-    Doomed **list = context_local(context, &postponed);
-    error_restore(saved);
-    if (context->captures == 0) {
-        Doomed *earlier = list ? *list : NULL;
-        if (list)
-            *list = NULL;
-        PyThreadState *thread = PyEval_SaveThread();
-        (void)cu.CtxSynchronize();
-        destroy_all((void *)&earlier);
-        destroy(handle);
-        PyEval_RestoreThread(thread);
-    } else if (list) {
-        postpone(list, (Doomed){.destroy = destroy, .handle = handle});
-    }
-    context_leave(&scope);
-}
-
-static void destroy_handle(uint64_t handle)
+static void destroy_handle(unsigned long long handle)
 {
     (void)cu.ArrayDestroy((CUarray)(uintptr_t)handle);
 }

@@ -24,7 +24,4 @@ void cuda_array_unpin(CudaArray *array);
 /* The bytes in one texel. Raises for an unknown format or channel count. */
 int texel_size_of(unsigned format, unsigned channels, size_t *size);
 
-/* Destroys an array, a texture or a surface once the context's work is done. Never raises. */
-void destroy_when_idle(Context *context, void (*destroy)(uint64_t handle), uint64_t handle);
-
 int cuda_array_setup(PyObject *module);

@@ -2,12 +2,13 @@
 
 #include "binding/arguments.h"
 #include "binding/objects.h"
+#include "driver/disposal.h"
 #include "driver/texture/cuda_array.h"
 #include "driver/memory/pointer.h"
 
 typedef struct {
     uint64_t handle;
-    void (*destroy)(uint64_t handle); /* NULL when there is no handle */
+    Destructor destroy; /* NULL when there is no handle */
     Context *context;
     CudaArray *array;   /* pinned */
     Allocation *memory; /* pinned */
@@ -20,12 +21,12 @@ typedef struct {
 
 static PyTypeObject *Texture_Type;
 
-static void destroy_texture(uint64_t handle)
+static void destroy_texture(unsigned long long handle)
 {
     (void)cu.TexObjectDestroy(handle);
 }
 
-static void destroy_surface(uint64_t handle)
+static void destroy_surface(unsigned long long handle)
 {
     (void)cu.SurfObjectDestroy(handle);
 }
