@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from pycudac import _backend
 
+INVALID_VALUE = 1
 OUT_OF_MEMORY = 2
 UNKNOWN_ERROR = 999
 OBJECT_KINDS = (

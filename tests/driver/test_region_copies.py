@@ -5,6 +5,7 @@ import weakref
 
 import numpy as np
 import pytest
+import simulator
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -27,6 +28,16 @@ def make(kind, src, dst, **fields):
     for name, value in fields.items():
         setattr(copy, name, value)
     return copy
+
+
+@pytest.mark.simulator
+def test_a_pitch_that_the_driver_refuses_takes_its_slower_call():
+    host = np.arange(35, dtype="u1").reshape(5, 7)
+    source, target = drv.to_device(host), drv.mem_alloc(15)
+    copy = make(drv.Memcpy2D, source, target, src_pitch=7, width_in_bytes=3, height=5)
+    with simulator.failing_call(name="cuMemcpy2DAsync", status=simulator.INVALID_VALUE) as failure:
+        copy(aligned=False)
+    assert failure.call and (drv.from_device(target, (5, 3), "u1") == host[:, :3]).all()
 
 
 def test_pitched_round_trip():

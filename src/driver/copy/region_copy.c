@@ -182,9 +182,19 @@ static bool has_depth(const Place *place)
     return place->array && place->array->descriptor.Depth > 0;
 }
 
+/* Within a device, cuMemcpy2DAsync may refuse a pitch that cuMemAllocPitch did not choose. The call
+ * that takes any pitch has no stream. */
+static CUresult copy_unaligned(const CUDA_MEMCPY2D *plane, CUstream stream)
+{
+    CUresult status = cu.StreamSynchronize(stream);
+    if (status == CUDA_SUCCESS)
+        status = cu.Memcpy2DUnaligned(plane);
+    return status == CUDA_SUCCESS ? cu.StreamSynchronize(NULL) : status;
+}
+
 /* Runs without the GIL. */
 static CUresult submit(const RegionCopy *copy, const Place *from, const Place *to, CUstream stream,
-                       const char **call)
+                       bool may_block, const char **call)
 {
     bool one_row = copy->height == 1 && copy->depth == 1;
     if (copy->peer && one_row && from->type == CU_MEMORYTYPE_DEVICE && from->type == to->type) {
@@ -217,7 +227,12 @@ static CUresult submit(const RegionCopy *copy, const Place *from, const Place *t
         .Height = copy->height,
     };
     *call = "cuMemcpy2DAsync";
-    return cu.Memcpy2DAsync(&plane, stream);
+    CUresult status = cu.Memcpy2DAsync(&plane, stream);
+    bool within_device = from->type != CU_MEMORYTYPE_HOST && to->type != CU_MEMORYTYPE_HOST;
+    if (status != CUDA_ERROR_INVALID_VALUE || !within_device || !may_block)
+        return status;
+    *call = "cuMemcpy2DUnaligned";
+    return copy_unaligned(&plane, stream);
 }
 
 static int place_prepare(Place *place, Work *work, bool wait)
@@ -281,7 +296,7 @@ static int run(const RegionCopy *copy, Place *from, Place *to, Work *work, bool 
 
     const char *call = NULL;
     PyThreadState *thread = PyEval_SaveThread();
-    CUresult status = submit(copy, from, to, work->stream, &call);
+    CUresult status = submit(copy, from, to, work->stream, wait, &call);
     PyEval_RestoreThread(thread);
     int result = cuda_check(status, call);
     /* Also before a wait, which Ctrl-C can cut short. */

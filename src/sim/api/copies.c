@@ -256,6 +256,14 @@ CUresult sim_Memcpy2DAsync(const CUDA_MEMCPY2D *copy, CUstream stream)
                        (Extent){copy->WidthInBytes, copy->Height, 1}, stream);
 }
 
+CUresult sim_Memcpy2DUnaligned(const CUDA_MEMCPY2D *copy)
+{
+    TRY(sim_Memcpy2DAsync(copy, NULL));
+    bool has_host_end =
+        copy->srcMemoryType == CU_MEMORYTYPE_HOST || copy->dstMemoryType == CU_MEMORYTYPE_HOST;
+    return has_host_end ? sim_StreamSynchronize(NULL) : CUDA_SUCCESS;
+}
+
 CUresult sim_Memcpy3DAsync(const CUDA_MEMCPY3D *copy, CUstream stream)
 {
     return copy_places(PLACE(copy, dst, copy->dstZ, copy->dstHeight),
