@@ -74,12 +74,12 @@ static PyMemberDef members[] = {
     {"__weaklistoffset__", T_PYSSIZET, offsetof(GPUArray, weak_references), READONLY, NULL},
     {"base", T_OBJECT, offsetof(GPUArray, base), 0,
      "The object whose memory this array uses, or None if it has its own."},
-    {NULL},
+    {0},
 };
 
 static PyGetSetDef properties[] = {
     {"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict, NULL, NULL},
-    {NULL},
+    {0},
 };
 
 static PyType_Slot own_slots[] = {
@@ -146,7 +146,7 @@ static PyMethodDef functions[] = {
      "_use_pycuda_habits($module, /)\n--\n\n"
      "From now on `real`, `imag` and `reshape` keep a contiguous array contiguous, by copying,\n"
      "and `__cuda_array_interface__` waits for the array's values and names no stream."},
-    {NULL},
+    {0},
 };
 
 int array_setup(PyObject *module)

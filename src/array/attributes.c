@@ -483,7 +483,7 @@ static PyGetSetDef properties[] = {
      "The layout: `c_contiguous`, `f_contiguous`, `forc`, `writeable` and `owndata`.", NULL},
     {"device", (getter)get_device, NULL, "The Device that holds the array.", NULL},
     {"_context", (getter)get_context, NULL, "The Context that holds the array.", NULL},
-    {NULL},
+    {0},
 };
 
 int attributes_setup(void)

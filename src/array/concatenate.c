@@ -197,7 +197,7 @@ static PyMethodDef functions[] = {
      "concatenate($module, /, arrays, axis=0, allocator=None, out=None, dtype=None, "
      "casting='same_kind', stream=None)\n--\n\n"
      "Joins arrays along an axis that they have, or end to end if `axis` is None."},
-    {NULL},
+    {0},
 };
 
 int concatenate_setup(PyObject *module)

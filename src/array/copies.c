@@ -288,7 +288,7 @@ static PyMethodDef methods[] = {
      "to_device($self, /, device, stream=None)\n--\n\n"
      "A copy on another GPU (a Device, an ordinal or a Context), or the array if it is there.\n"
      "Waits for the copy, which runs on `stream` of the array's own device."},
-    {NULL},
+    {0},
 };
 
 int array_copies_setup(void)

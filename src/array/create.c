@@ -364,7 +364,7 @@ static PyMethodDef functions[] = {
     {"full_like", AS_METHOD(full_like), METH_FAST_KEYWORDS,
      "full_like($module, /, other_ary, fill_value, " LIKE_OPTIONS
      "One value with the shape, dtype and order of a GPU or NumPy array."},
-    {NULL},
+    {0},
 };
 
 int create_setup(PyObject *module)

@@ -453,7 +453,7 @@ static PyMethodDef methods[] = {
     {"set_async", AS_METHOD(set_async), METH_FAST_KEYWORDS,
      "set_async($self, /, ary, stream=None)\n--\n\n"
      "Starts a copy from `ary`. Synchronise before changing that."},
-    {NULL},
+    {0},
 };
 
 static PyMethodDef functions[] = {
@@ -463,7 +463,7 @@ static PyMethodDef functions[] = {
     {"to_gpu_async", AS_METHOD(to_gpu_async), METH_FAST_KEYWORDS,
      "to_gpu_async($module, /, ary, allocator=None, stream=None)\n--\n\n"
      "Like to_gpu, but may return before the copy is done. Synchronise before changing `ary`."},
-    {NULL},
+    {0},
 };
 
 int host_setup(PyObject *module)

@@ -216,7 +216,7 @@ static PyMethodDef methods[] = {
     {"__array_function__", array_function, METH_VARARGS,
      "__array_function__($self, func, types, args, kwargs, /)\n--\n\n"
      "Runs a NumPy function on the GPU."},
-    {NULL},
+    {0},
 };
 
 PyType_Slot protocol_slots[] = {

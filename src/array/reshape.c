@@ -183,7 +183,7 @@ static PyMethodDef methods[] = {
      "The elements along one contiguous axis: a view where they already lie so, or else a copy."},
     {"flatten", AS_METHOD(flatten), METH_FAST_KEYWORDS,
      "flatten($self, /, order='C')\n--\n\nA copy of the elements along one axis."},
-    {NULL},
+    {0},
 };
 
 int reshape_setup(void)

@@ -358,7 +358,7 @@ static PyMethodDef methods[] = {
      "squeeze($self, /, axis=None)\n--\n\nA view without the axes of length 1, or the given ones."},
     {"view", AS_METHOD(view), METH_FAST_KEYWORDS,
      "view($self, /, dtype=None)\n--\n\nA view of the same bytes, read as another dtype."},
-    {NULL},
+    {0},
 };
 
 static PyGetSetDef properties[] = {
@@ -367,7 +367,7 @@ static PyGetSetDef properties[] = {
     {"real", (getter)get_real, (setter)set_real, "A view of the real parts.", NULL},
     {"imag", (getter)get_imag, (setter)set_imag,
      "A view of the imaginary parts; zeros for a real array.", NULL},
-    {NULL},
+    {0},
 };
 
 static PyMethodDef functions[] = {
@@ -377,7 +377,7 @@ static PyMethodDef functions[] = {
     {"_strided_view", strided_view, METH_VARARGS,
      "_strided_view($module, array, shape, strides, /)\n--\n\n"
      "A view from the array's first element with any layout that stays inside its allocation."},
-    {NULL},
+    {0},
 };
 
 int views_setup(PyObject *module)

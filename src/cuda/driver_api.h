@@ -53,7 +53,6 @@ typedef PFN_cuCtxSynchronize_v2000 PFN_cuProfilerStop_v4000;
     X(CtxGetSharedMemConfig, 4020)                                                                 \
     X(CtxSetSharedMemConfig, 4020)                                                                 \
     X(CtxGetApiVersion, 3020)                                                                      \
-    X(CtxGetStreamPriorityRange, 5050)                                                             \
     X(CtxEnablePeerAccess, 4000)                                                                   \
     X(CtxDisablePeerAccess, 4000)                                                                  \
     X(ModuleLoadData, 2000)                                                                        \
@@ -63,7 +62,6 @@ typedef PFN_cuCtxSynchronize_v2000 PFN_cuProfilerStop_v4000;
     X(ModuleGetGlobal, 3020)                                                                       \
     X(LinkCreate, 6050)                                                                            \
     X(LinkAddData, 6050)                                                                           \
-    X(LinkAddFile, 6050)                                                                           \
     X(LinkComplete, 5050)                                                                          \
     X(LinkDestroy, 5050)                                                                           \
     X(FuncGetAttribute, 2020)                                                                      \
@@ -72,7 +70,6 @@ typedef PFN_cuCtxSynchronize_v2000 PFN_cuProfilerStop_v4000;
     X(FuncSetSharedMemConfig, 4020)                                                                \
     X(LaunchKernel, 4000)                                                                          \
     X(LaunchKernelEx, 11060)                                                                       \
-    X(OccupancyMaxActiveBlocksPerMultiprocessor, 6050)                                             \
     X(MemGetInfo, 3020)                                                                            \
     X(MemAlloc, 3020)                                                                              \
     X(MemAllocPitch, 3020)                                                                         \
@@ -82,7 +79,6 @@ typedef PFN_cuCtxSynchronize_v2000 PFN_cuProfilerStop_v4000;
     X(MemHostAlloc, 2020)                                                                          \
     X(MemFreeHost, 2000)                                                                           \
     X(MemHostGetDevicePointer, 3020)                                                               \
-    X(MemHostGetFlags, 2030)                                                                       \
     X(MemHostRegister, 6050)                                                                       \
     X(MemHostUnregister, 4000)                                                                     \
     X(PointerGetAttributes, 7000)                                                                  \
@@ -96,11 +92,6 @@ typedef PFN_cuCtxSynchronize_v2000 PFN_cuProfilerStop_v4000;
     X(Memcpy2DAsync, 3020)                                                                         \
     X(Memcpy3DAsync, 3020)                                                                         \
     X(Memcpy3DPeerAsync, 4000)                                                                     \
-    X(MemcpyHtoAAsync, 3020)                                                                       \
-    X(MemcpyAtoHAsync, 3020)                                                                       \
-    X(MemcpyDtoA, 3020)                                                                            \
-    X(MemcpyAtoD, 3020)                                                                            \
-    X(MemcpyAtoA, 3020)                                                                            \
     X(MemsetD8Async, 3020)                                                                         \
     X(MemsetD16Async, 3020)                                                                        \
     X(MemsetD32Async, 3020)                                                                        \
@@ -109,7 +100,6 @@ typedef PFN_cuCtxSynchronize_v2000 PFN_cuProfilerStop_v4000;
     X(MemsetD2D32Async, 3020)                                                                      \
     X(StreamCreateWithPriority, 5050)                                                              \
     X(StreamDestroy, 4000)                                                                         \
-    X(StreamGetCtx, 9020)                                                                          \
     X(StreamQuery, 2000)                                                                           \
     X(StreamSynchronize, 2000)                                                                     \
     X(StreamWaitEvent, 3020)                                                                       \
@@ -133,7 +123,6 @@ typedef PFN_cuCtxSynchronize_v2000 PFN_cuProfilerStop_v4000;
     X(IpcGetEventHandle, 4010)                                                                     \
     X(IpcOpenEventHandle, 4010)                                                                    \
     X(Array3DCreate, 3020)                                                                         \
-    X(Array3DGetDescriptor, 3020)                                                                  \
     X(ArrayDestroy, 2000)                                                                          \
     X(TexObjectCreate, 5000)                                                                       \
     X(TexObjectDestroy, 5000)                                                                      \

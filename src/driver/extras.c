@@ -1,11 +1,11 @@
 /* The setup of what pycudac._driver_extras and tools export, and the helpers of their Python side.
  */
-#include "driver/texture/cuda_array.h"
+#include "driver/copy/region_copy.h"
 #include "driver/memory/ipc_memory.h"
 #include "driver/memory/pointer.h"
-#include "driver/copy/region_copy.h"
-#include "driver/texture/texture.h"
 #include "driver/memory/user_pool.h"
+#include "driver/texture/cuda_array.h"
+#include "driver/texture/texture.h"
 #include "layers.h"
 
 static PyObject *device_address(PyObject *Py_UNUSED(module), PyObject *object)

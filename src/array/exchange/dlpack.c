@@ -412,7 +412,7 @@ static PyMethodDef methods[] = {
      "A DLPack capsule of the array, whose values are ready for work on `stream`."},
     {"__dlpack_device__", AS_METHOD(dlpack_device), METH_NOARGS,
      "__dlpack_device__($self, /)\n--\n\nDLPack's code for CUDA, and the device's ordinal."},
-    {NULL},
+    {0},
 };
 
 int dlpack_setup(void)

@@ -350,7 +350,7 @@ static PyMethodDef functions[] = {
      "from_dlpack($module, /, x, copy=None, stream=None)\n--\n\n"
      "A GPUArray that shares the memory of a DLPack producer or capsule; a producer on the host\n"
      "is uploaded. A producer's values are ready for work on `stream`."},
-    {NULL},
+    {0},
 };
 
 int exchange_setup(PyObject *module)

@@ -185,7 +185,7 @@ PyObject *interface_import(PyObject *object, PyObject *interface, Work *work)
 static PyGetSetDef properties[] = {
     {"__cuda_array_interface__", (getter)get_interface, NULL,
      "The array as the CUDA Array Interface, version 3, describes it.", NULL},
-    {NULL},
+    {0},
 };
 
 int interface_setup(void)

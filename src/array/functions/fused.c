@@ -338,19 +338,19 @@ static void fused_dealloc(Fused *self)
 
 static PyMethodDef methods[] = {
     {"__reduce__", AS_METHOD(fused_reduce), METH_NOARGS, NULL},
-    {NULL},
+    {0},
 };
 
 static PyMemberDef members[] = {
     {"__vectorcalloffset__", T_PYSSIZET, offsetof(Fused, vectorcall), READONLY, NULL},
     {"__dictoffset__", T_PYSSIZET, offsetof(Fused, dict), READONLY, NULL},
     {"__weaklistoffset__", T_PYSSIZET, offsetof(Fused, weak_references), READONLY, NULL},
-    {NULL},
+    {0},
 };
 
 static PyGetSetDef attributes[] = {
     {"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict, NULL, NULL},
-    {NULL},
+    {0},
 };
 
 static PyType_Slot slots[] = {

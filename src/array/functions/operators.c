@@ -2,10 +2,10 @@
 #include "array/engine/elementwise.h"
 
 #include "array/functions/fused.h"
-#include "array/promotion.h"
 #include "array/functions/snippet.h"
 #include "array/functions/tracing.h"
 #include "array/functions/ufunc.h"
+#include "array/promotion.h"
 #include "binding/arguments.h"
 #include "binding/objects.h"
 #include "layers.h"
@@ -201,7 +201,7 @@ static PyMethodDef methods[] = {
     {"__array_ufunc__", AS_METHOD(array_ufunc), METH_VARARGS | METH_KEYWORDS,
      "__array_ufunc__($self, ufunc, method, /, *inputs, **kwargs)\n--\n\n"
      "Runs NumPy's ufuncs on the GPU. One that has no kernel raises TypeError."},
-    {NULL},
+    {0},
 };
 
 int elementwise_setup(PyObject *module)

@@ -31,7 +31,7 @@ static PyMethodDef functions[] = {
     {"_fill_ramp", fill_ramp, METH_VARARGS,
      "_fill_ramp($module, target, terms, stream, /)\n--\n\n"
      "Sets target[i] to terms[0] + i * terms[1], computed in the dtype of that NumPy array."},
-    {NULL},
+    {0},
 };
 
 int ramps_setup(PyObject *module)

@@ -379,7 +379,7 @@ static PyMethodDef methods[] = {
     {"_configure", AS_METHOD(snippet_configure), METH_VARARGS,
      "_configure($self, roles, sees_threads, items_per_thread, /)\n--\n\n"
      "Says what the snippet does with its arguments, and forgets its kernels."},
-    {NULL},
+    {0},
 };
 
 static PyType_Slot slots[] = {

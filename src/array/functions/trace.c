@@ -225,7 +225,7 @@ static PyMethodDef methods[] = {
      "Makes the trace ready to run."},
     {"code", trace_code, METH_O,
      "code($self, scalar, /)\n--\n\nThe type code of a number, or None for anything else."},
-    {NULL},
+    {0},
 };
 
 static PyType_Slot slots[] = {

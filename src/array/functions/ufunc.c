@@ -172,7 +172,7 @@ static PyMethodDef functions[] = {
     METHOD("_real", call_real, 1, "The real part"),
     METHOD("_imag", call_imag, 1, "The imaginary part"),
     METHOD("_angle", call_angle, 1, "The angle of a complex number"),
-    {NULL},
+    {0},
 };
 
 static const Ufunc *const other_ufuncs[] = {

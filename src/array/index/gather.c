@@ -8,8 +8,8 @@
 
 #include "array/engine/block.h"
 #include "array/engine/generate.h"
-#include "array/inputs.h"
 #include "array/engine/kernel_table.h"
+#include "array/inputs.h"
 #include "array/promotion.h"
 #include "driver/copy/transfer.h"
 

@@ -2,10 +2,10 @@
 
 #include "array/engine/block.h"
 #include "array/engine/elementwise.h"
-#include "array/index/gather.h"
-#include "array/inputs.h"
-#include "array/index/select.h"
 #include "array/functions/tracing.h"
+#include "array/index/gather.h"
+#include "array/index/select.h"
+#include "array/inputs.h"
 #include "binding/arguments.h"
 
 static bool can_index(int type_number)
@@ -266,7 +266,7 @@ static PyMethodDef functions[] = {
     {"_check_indices", check_range, METH_VARARGS,
      "_check_indices($module, indices, size, stream, /)\n--\n\n"
      "Raise IndexError unless the indices suit an array of this size."},
-    {NULL},
+    {0},
 };
 
 int take_setup(PyObject *module)

@@ -295,7 +295,7 @@ static PyMethodDef methods[] = {
      "__rmatmul__($self, value, /)\n--\n\nvalue @ self."},
     {"__imatmul__", operator_in_place, METH_O,
      "__imatmul__($self, value, /)\n--\n\nself @= value."},
-    {NULL},
+    {0},
 };
 
 static PyMethodDef functions[] = {
@@ -304,7 +304,7 @@ static PyMethodDef functions[] = {
      "The matrix product `a @ b`, by NumPy's rules: axes before the last two are broadcast as\n"
      "a batch. Floats and complex numbers go through cuBLAS, at full precision, when it is\n"
      "installed."},
-    {NULL},
+    {0},
 };
 
 int matmul_setup(PyObject *module)

@@ -117,7 +117,7 @@ static PyMethodDef functions[] = {
      "_random($module, shape, dtype, stream, counter, normal, floats, integers, /)\n--\n\n"
      "A random array, and the number of counters that it took. The three tuples are the fields\n"
      "of RandomFill: (key, subsequence, offset), (shift, scale, top) and (lowest, range)."},
-    {NULL},
+    {0},
 };
 
 int random_setup(PyObject *module)

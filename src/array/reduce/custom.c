@@ -2,8 +2,8 @@
 
 #include "array/inputs.h"
 #include "array/reduce/reduce_plan.h"
-#include "array/result.h"
 #include "array/reduce/scan.h"
+#include "array/result.h"
 #include "binding/arguments.h"
 
 /* Calls the kernel with `arguments` followed by `more`, a reference that it takes over. The kernel
@@ -161,7 +161,7 @@ static PyMethodDef functions[] = {
     {"_scan_tiling", tiling_of_scan, METH_O,
      "_scan_tiling($module, size, /)\n--\n\n"
      "The lanes and packs of a scan's kernel, for elements of `size` bytes."},
-    {NULL},
+    {0},
 };
 
 int custom_setup(PyObject *module)

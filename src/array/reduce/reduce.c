@@ -1,9 +1,9 @@
 #include "array/reduce/reduce.h"
 
-#include "array/index/gather.h"
 #include "array/engine/generate.h"
-#include "array/inputs.h"
 #include "array/engine/kernel_table.h"
+#include "array/index/gather.h"
+#include "array/inputs.h"
 #include "array/promotion.h"
 #include "array/reduce/reduce_plan.h"
 #include "array/result.h"

@@ -1,13 +1,13 @@
 /* The reductions as Python sees them: arguments, and the functions and methods. */
-#include "array/reduce/custom.h"
+#include "array/functions/tracing.h"
 #include "array/index/gather.h"
+#include "array/index/take.h"
 #include "array/inputs.h"
 #include "array/promotion.h"
+#include "array/reduce/custom.h"
 #include "array/reduce/reduce.h"
-#include "array/result.h"
 #include "array/reduce/scan.h"
-#include "array/index/take.h"
-#include "array/functions/tracing.h"
+#include "array/result.h"
 #include "binding/arguments.h"
 #include "layers.h"
 
@@ -312,7 +312,7 @@ static PyMethodDef functions[] = {
     SUBSET(subset_dot, "a, b, dtype=None", "The sum of the products of the elements"),
     SUBSET(subset_min, "a", "The least of the elements"),
     SUBSET(subset_max, "a", "The greatest of the elements"),
-    {NULL},
+    {0},
 };
 
 int reductions_setup(PyObject *module)

@@ -4,11 +4,11 @@
 #include "array/engine/block.h"
 #include "array/engine/elementwise.h"
 #include "array/engine/generate.h"
-#include "array/inputs.h"
 #include "array/engine/kernel_table.h"
+#include "array/functions/tracing.h"
+#include "array/inputs.h"
 #include "array/promotion.h"
 #include "array/reduce/reduce.h"
-#include "array/functions/tracing.h"
 #include "binding/arguments.h"
 
 enum {
@@ -320,7 +320,7 @@ static PyMethodDef functions[] = {
     {"cumprod", AS_METHOD(cumprod), METH_FAST_KEYWORDS,
      "cumprod($module, /, a, axis=None, dtype=None, out=None, stream=None)\n--\n\n"
      "The running products along an axis, or of the flattened array."},
-    {NULL},
+    {0},
 };
 
 int scan_setup(PyObject *module)

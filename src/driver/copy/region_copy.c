@@ -1,8 +1,8 @@
 #include "driver/copy/region_copy.h"
 
-#include "driver/texture/cuda_array.h"
 #include "driver/copy/host_buffer.h"
 #include "driver/memory/pointer.h"
+#include "driver/texture/cuda_array.h"
 
 /* An end that has been checked, and whose memory cannot go away. One of the first three is set,
  * or none for a raw address. */

@@ -1,8 +1,8 @@
 /* Pitched allocation, and the copies of one row: between contexts, and to and from arrays. */
 #include "binding/arguments.h"
 #include "binding/objects.h"
-#include "driver/memory/allocation.h"
 #include "driver/copy/region_copy.h"
+#include "driver/memory/allocation.h"
 
 typedef struct {
     CUdeviceptr address;

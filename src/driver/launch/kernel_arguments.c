@@ -3,8 +3,8 @@
 #include "binding/arguments.h"
 #include "binding/objects.h"
 #include "cuda/heap.h"
-#include "driver/launch/handlers.h"
 #include "driver/copy/host_buffer.h"
+#include "driver/launch/handlers.h"
 #include "driver/memory/host_memory.h"
 
 enum {

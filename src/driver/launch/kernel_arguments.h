@@ -1,8 +1,8 @@
 /* Checks a call's arguments against a kernel's parameters, and lays them out for the driver. */
 #pragma once
 
-#include "driver/memory/pointer.h"
 #include "driver/launch/scalars.h"
+#include "driver/memory/pointer.h"
 
 typedef struct {
     ValueType type; /* a size of 0 is unknown */

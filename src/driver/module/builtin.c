@@ -70,7 +70,7 @@ static PyMethodDef module_functions[] = {
     {"_kernel_headers", kernel_headers, METH_NOARGS,
      "_kernel_headers($module, /)\n--\n\nThe device code of the built-in operations, by file "
      "name."},
-    {NULL},
+    {0},
 };
 
 int builtin_setup(PyObject *module)

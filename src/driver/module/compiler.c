@@ -349,7 +349,7 @@ static PyMethodDef functions[] = {
      "_compile_ptx($module, /, *args, **kwargs)\n--\n\nCompile, with SourceModule's arguments."},
     {"_cache_settings", cache_settings, METH_NOARGS,
      "_cache_settings($module, /)\n--\n\nThe cache's folder as bytes, or None, and its limit."},
-    {NULL},
+    {0},
 };
 
 int compiler_setup(PyObject *module)

@@ -175,7 +175,7 @@ static PyMethodDef methods[] = {
      "Compile with SourceModule's arguments, and add the result."},
     {"link_module", AS_METHOD(link_module), METH_VARARGS,
      "link_module($self, handler, /)\n--\n\nLink, and load the result."},
-    {NULL},
+    {0},
 };
 
 static PyType_Slot slots[] = {

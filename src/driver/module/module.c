@@ -357,21 +357,21 @@ static PyMethodDef methods[] = {
      "_kernel_names($self, /)\n--\n\nA name for each kernel, as get_function takes it."},
     {"__reduce__", AS_METHOD(reduce), METH_NOARGS,
      "__reduce__($self, /)\n--\n\nPickle the code, but not the values of its variables."},
-    {NULL},
+    {0},
 };
 
 static PyGetSetDef properties[] = {
     {"ptx", (getter)get_ptx, NULL, "The PTX text, or None for code that came without it.", NULL},
     {"_context", (getter)get_context, NULL, "The context that the code is loaded in.", NULL},
     {"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict, NULL, NULL},
-    {NULL},
+    {0},
 };
 
 static PyMemberDef members[] = {
     {"_origin", T_OBJECT, offsetof(Module, origin), 0, "What a pickle holds."},
     {"__dictoffset__", T_PYSSIZET, offsetof(Module, attributes), READONLY, NULL},
     {"__weaklistoffset__", T_PYSSIZET, offsetof(Module, weak_references), READONLY, NULL},
-    {NULL},
+    {0},
 };
 
 static PyType_Slot slots[] = {
@@ -397,7 +397,7 @@ static PyType_Spec spec = {
 static PyMethodDef functions[] = {
     {"_load_image", load_image, METH_VARARGS,
      "_load_image($module, image, options, message_handler, /)\n--\n\nLoad compiled code."},
-    {NULL},
+    {0},
 };
 
 int modules_setup(PyObject *module)

@@ -75,7 +75,7 @@ static PyObject *get_module(PyObject *self, void *Py_UNUSED(closure))
 
 static PyGetSetDef properties[] = {
     {"module", get_module, NULL, "The loaded Module, which is this same object.", NULL},
-    {NULL},
+    {0},
 };
 
 static PyType_Slot slots[] = {

@@ -3,8 +3,8 @@
 #include "binding/arguments.h"
 #include "binding/objects.h"
 #include "driver/disposal.h"
-#include "driver/texture/cuda_array.h"
 #include "driver/memory/pointer.h"
+#include "driver/texture/cuda_array.h"
 
 typedef struct {
     uint64_t handle;

@@ -314,17 +314,6 @@ CUresult sim_CtxSetSharedMemConfig(CUsharedconfig config)
     return known ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
-CUresult sim_CtxGetStreamPriorityRange(int *least, int *greatest)
-{
-    Context *context;
-    TRY(context_current(&context));
-    if (least)
-        *least = 0;
-    if (greatest)
-        *greatest = -5;
-    return CUDA_SUCCESS;
-}
-
 CUresult sim_CtxEnablePeerAccess(CUcontext handle, unsigned flags)
 {
     Context *context;

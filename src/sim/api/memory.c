@@ -3,7 +3,7 @@
 #include "sim/api/queue.h"
 #include "sim/api/regions.h"
 
-static CUresult allocate(RegionKind kind, size_t size, unsigned flags, CUdeviceptr *address)
+static CUresult allocate(RegionKind kind, size_t size, CUdeviceptr *address)
 {
     Context *context;
     TRY(context_current(&context));
@@ -12,7 +12,6 @@ static CUresult allocate(RegionKind kind, size_t size, unsigned flags, CUdevicep
     Region *region = region_allocate(kind, context, size);
     if (!region)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    region->flags = flags;
     *address = region->span.start;
     return CUDA_SUCCESS;
 }
@@ -43,7 +42,7 @@ CUresult sim_MemGetInfo(size_t *available, size_t *total)
 
 CUresult sim_MemAlloc(CUdeviceptr *address, size_t size)
 {
-    return allocate(REGION_DEVICE, size, 0, address);
+    return allocate(REGION_DEVICE, size, address);
 }
 
 CUresult sim_MemAllocPitch(CUdeviceptr *address, size_t *pitch, size_t width, size_t height,
@@ -54,14 +53,14 @@ CUresult sim_MemAllocPitch(CUdeviceptr *address, size_t *pitch, size_t width, si
     if (width > DEVICE_MEMORY_BYTES || height > DEVICE_MEMORY_BYTES / TEXTURE_ALIGNMENT)
         return CUDA_ERROR_OUT_OF_MEMORY;
     *pitch = round_up(width, TEXTURE_ALIGNMENT);
-    return allocate(REGION_DEVICE, *pitch * height, 0, address);
+    return allocate(REGION_DEVICE, *pitch * height, address);
 }
 
 CUresult sim_MemAllocManaged(CUdeviceptr *address, size_t size, unsigned flags)
 {
     if (flags != CU_MEM_ATTACH_GLOBAL && flags != CU_MEM_ATTACH_HOST)
         return CUDA_ERROR_INVALID_VALUE;
-    return allocate(REGION_MANAGED, size, flags, address);
+    return allocate(REGION_MANAGED, size, address);
 }
 
 CUresult sim_MemFree(CUdeviceptr address)
@@ -95,7 +94,7 @@ CUresult sim_MemHostAlloc(void **memory, size_t size, unsigned flags)
         return CUDA_ERROR_INVALID_VALUE;
     CUdeviceptr address = 0;
     if (size) /* with unified addressing, all pinned memory is mapped */
-        TRY(allocate(REGION_PINNED, size, flags | CU_MEMHOSTALLOC_DEVICEMAP, &address));
+        TRY(allocate(REGION_PINNED, size, &address));
     *memory = (void *)address;
     return CUDA_SUCCESS;
 }
@@ -119,17 +118,6 @@ CUresult sim_MemHostGetDevicePointer(CUdeviceptr *address, void *memory, unsigne
     return CUDA_SUCCESS;
 }
 
-CUresult sim_MemHostGetFlags(unsigned *flags, void *memory)
-{
-    Context *context;
-    TRY(context_current(&context));
-    const Region *region = region_at((uintptr_t)memory);
-    if (!region || !region_is_host(region))
-        return CUDA_ERROR_INVALID_VALUE;
-    *flags = region->flags;
-    return CUDA_SUCCESS;
-}
-
 CUresult sim_MemHostRegister(void *memory, size_t size, unsigned flags)
 {
     Context *context;
@@ -142,7 +130,6 @@ CUresult sim_MemHostRegister(void *memory, size_t size, unsigned flags)
     Region *region = region_adopt(REGION_REGISTERED, context, span);
     if (!region)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    region->flags = flags | CU_MEMHOSTREGISTER_DEVICEMAP;
     return CUDA_SUCCESS;
 }
 

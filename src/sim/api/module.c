@@ -204,27 +204,6 @@ int function_max_threads(const Function *function)
     return bound && bound < limit ? bound : limit;
 }
 
-CUresult sim_OccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction handle, int threads,
-                                                       size_t dynamic_shared)
-{
-    Function *function;
-    TRY(function_resolve(handle, &function));
-    if (threads <= 0)
-        return CUDA_ERROR_INVALID_VALUE;
-    *blocks = 0;
-    if (threads > function_max_threads(function) ||
-        dynamic_shared > (size_t)function->max_dynamic_shared)
-        return CUDA_SUCCESS;
-    int warps = (threads + 31) / 32;
-    size_t shared = function->kernel->shared_bytes + dynamic_shared + RESERVED_SHARED_BYTES;
-    int limits[] = {MAX_RESIDENT_THREADS / 32 / warps, warps_that_fit(function->kernel) / warps,
-                    (int)((MAX_SHARED_BYTES + RESERVED_SHARED_BYTES) / round_up(shared, 128))};
-    *blocks = MAX_RESIDENT_BLOCKS;
-    for (size_t i = 0; i < LENGTH_OF(limits); i++)
-        *blocks = limits[i] < *blocks ? limits[i] : *blocks;
-    return CUDA_SUCCESS;
-}
-
 static int attribute_of(const Function *function, CUfunction_attribute attribute)
 {
     switch (attribute) {

@@ -27,7 +27,6 @@ typedef struct {
     RegionKind kind;
     Context *context;
     uint64_t id;
-    unsigned flags;
     bool read_only;
     bool needs_poison;
     bool pooled; /* only its blocks may be used */
