@@ -33,7 +33,7 @@ LAYOUTS = [
     ("enum S { A, B } __attribute__((packed));", 1, 1),
     ("struct S { char c; int n; } __attribute__((unused)) __attribute__((packed));", 5, 1),
     ("struct S { struct { char c; int n; } __attribute__((packed)) t; } __align__(2);", 6, 2),
-    ("struct B {}; template <class T> struct Q : B { T n; } __align__(16); using S = Q<int>;", 16, 16),
+    ("struct B {}; template <class T> struct Q : B { T n; } __align__(8); using S = Q<int>;", 8, 8),
     (PACKED + "struct S { char c; int n; } PACKED;", 5, 1),
     ("#define WIDE ALIGN(32)\n" + ALIGN + "struct S { int n; } WIDE;", 32, 32),
     (ALIGN + "struct S { int n; S() = default; int host() { return n; } } ALIGN(8);", 8, 8),
@@ -110,7 +110,7 @@ def test_the_branch_for_this_host_is_taken(condition, header):
     ("source", "denied", "value"),
     [
         (choice("__GNUC__", "({ 7; })"), "so __GNUC__ went", 1),
-        ("#ifdef __linux__\n#include <sys/epoll.h>\n#endif\n" + choice("__GNUC__"), "so __linux", 7),
+        ("#ifdef __linux__\n#include <poll.h>\n#endif\n" + choice("__GNUC__"), "so __linux", 7),
         (choice("__GNUC__ || __unix__", "({ 7; })"), "so __GNUC__, __linux__", 1),
     ],
 )  # fmt: skip
