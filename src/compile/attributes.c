@@ -2,26 +2,34 @@
 
 #include <string.h>
 
+#include "compile/diagnostics.h"
+
 enum {
     MAX_HEAD_TOKENS = 64,      /* from `struct` to its brace */
-    MAX_ATTRIBUTE_TOKENS = 64, /* of all those after the brace, or in a macro */
+    MAX_ATTRIBUTE_TOKENS = 64, /* of all those after the brace */
     MAX_MACROS = 64,
     MAX_MACRO_CHAIN = 4,
 };
 
-static bool is_macro(const Strings *macros, const Tokens *tokens, int index)
+static int find_macro(const Strings *macros, const Tokens *tokens, int index)
 {
     for (int i = 0; i < macros->count; i++) {
         if (token_is(tokens, index, macros->items[i]))
-            return true;
+            return i;
     }
-    return false;
+    return -1;
 }
 
+static bool is_macro(const Strings *macros, const Tokens *tokens, int index)
+{
+    return find_macro(macros, tokens, index) >= 0;
+}
+
+/* Not alignas, which after a brace is about the variable. */
 static bool is_attribute(const Strings *macros, const Tokens *tokens, int index)
 {
-    static const char *const words[] = {"__attribute__", "__attribute",       "__align__",
-                                        "alignas",       "__builtin_align__", NULL};
+    static const char *const words[] = {"__attribute__",     "__attribute", "__align__",
+                                        "__builtin_align__", "__declspec",  NULL};
     return token_is_one_of(tokens, index, words) || is_macro(macros, tokens, index);
 }
 
@@ -36,25 +44,67 @@ static bool sets_layout(const Strings *macros, const Tokens *tokens, int first, 
     return false;
 }
 
+/* The tokens of a #define. */
+typedef struct {
+    int name;
+    int body;
+    int end;
+} Definition;
+
+/* Brackets in directives have no partners. */
+static int skip_parentheses(const Tokens *tokens, int index, int end)
+{
+    if (!token_is(tokens, index, "("))
+        return index;
+    int depth = 1;
+    for (index++; index < end && depth > 0; index++)
+        depth += token_is(tokens, index, "(") - token_is(tokens, index, ")");
+    return index;
+}
+
+static bool read_definition(const Tokens *tokens, int index, Definition *found)
+{
+    if (tokens->items[index].kind != TOKEN_DIRECTIVE || !token_is(tokens, index + 1, "define") ||
+        token_at(tokens, index + 2).kind != TOKEN_WORD)
+        return false;
+    *found = (Definition){.name = index + 2, .end = index + 3};
+    while (found->end < tokens->count && tokens->items[found->end].kind != TOKEN_DIRECTIVE)
+        found->end++;
+    found->body = skip_parentheses(tokens, index + 3, found->end);
+    return true;
+}
+
+static bool holds_only_attributes(const Strings *macros, const Tokens *tokens, Definition macro)
+{
+    int index = macro.body;
+    while (index < macro.end && is_attribute(macros, tokens, index))
+        index = skip_parentheses(tokens, index + 1, macro.end);
+    return index == macro.end;
+}
+
 /* As in `#define PACKED __attribute__((packed))`. */
 static void collect_macros(Strings *macros, const Tokens *tokens)
 {
+    Definition macro;
     for (int i = 0; i < tokens->count && macros->count < MAX_MACROS; i++) {
-        Token name = token_at(tokens, i + 2);
-        if (tokens->items[i].kind != TOKEN_DIRECTIVE || !token_is(tokens, i + 1, "define") ||
-            name.kind != TOKEN_WORD || is_macro(macros, tokens, i + 2))
-            continue;
-        int body = i + 3;
-        int end = body;
-        while (end < tokens->count && end < i + MAX_ATTRIBUTE_TOKENS &&
-               tokens->items[end].kind != TOKEN_DIRECTIVE)
-            end++;
-        if (token_is(tokens, body, "(")) {
-            while (body < end && !token_is(tokens, body - 1, ")"))
-                body++;
-        }
-        if (is_attribute(macros, tokens, body) && sets_layout(macros, tokens, body, end))
+        if (read_definition(tokens, i, &macro) && !is_macro(macros, tokens, macro.name) &&
+            holds_only_attributes(macros, tokens, macro) &&
+            sets_layout(macros, tokens, macro.body, macro.end)) {
+            Token name = tokens->items[macro.name];
             strings_add_bytes(macros, tokens->text + name.start, name.length);
+        }
+    }
+}
+
+/* Another branch may define one as more than an attribute, and then it cannot be moved. */
+static void drop_mixed_macros(Strings *macros, const Tokens *tokens)
+{
+    Definition macro;
+    for (int i = 0; i < tokens->count && macros->count > 0; i++) {
+        int known =
+            read_definition(tokens, i, &macro) ? find_macro(macros, tokens, macro.name) : -1;
+        if (known >= 0 && !holds_only_attributes(macros, tokens, macro))
+            strings_remove(macros, known);
     }
 }
 
@@ -72,7 +122,8 @@ static int find_body(const Strings *macros, const Tokens *tokens, int key)
            !token_is_class_key(tokens, index)) {
         if (token_is(tokens, index, "{"))
             return index;
-        index = is_attribute(macros, tokens, index) ? skip_attribute(tokens, index) : index + 1;
+        bool skipped = is_attribute(macros, tokens, index) || token_is(tokens, index, "alignas");
+        index = skipped ? skip_attribute(tokens, index) : index + 1;
     }
     return -1;
 }
@@ -88,23 +139,65 @@ static void append_tokens(const Tokens *tokens, int first, int end, Text *text)
     }
 }
 
-static void move_to_front(Rewrite *rewrite, const Strings *macros, int key, int body)
+/* Whether the preprocessor treats two places alike: every #if between them is whole, and no macro
+ * changes. `index` is the first directive after the earlier place. */
+static bool is_same_branch(const Tokens *directives, int index, size_t later_place)
 {
-    const Tokens *tokens = &rewrite->scan->code;
-    int first = token_skip(tokens, body);
+    static const char *const openers[] = {"if", "ifdef", "ifndef", NULL};
+    static const char *const others[] = {"else", "elif", "elifdef", "elifndef", "endif", NULL};
+    static const char *const setters[] = {"define", "undef", NULL};
+    int depth = 0;
+    for (; index < directives->count && directives->items[index].start < later_place; index++) {
+        if (directives->items[index].kind != TOKEN_DIRECTIVE)
+            continue;
+        if (token_is_one_of(directives, index + 1, setters) ||
+            (depth == 0 && token_is_one_of(directives, index + 1, others)))
+            return false;
+        depth += token_is_one_of(directives, index + 1, openers) -
+                 token_is(directives, index + 1, "endif");
+    }
+    return depth == 0;
+}
+
+/* The index after the attributes that follow a brace, or `first` if they cannot go in front. */
+static int end_of_movable(const Strings *macros, const Tokens *tokens, int first)
+{
     int end = first;
     while (end <= first + MAX_ATTRIBUTE_TOKENS && is_attribute(macros, tokens, end))
         end = skip_attribute(tokens, end);
-    if (end > first + MAX_ATTRIBUTE_TOKENS || end >= tokens->count ||
-        !sets_layout(macros, tokens, first, end))
-        return;
-    /* One that stands under a condition must stay there. */
-    size_t start = tokens->items[first - 1].start;
-    if (memchr(tokens->text + start, '#', tokens->items[end - 1].start - start))
-        return;
+    if (end > first + MAX_ATTRIBUTE_TOKENS || end >= tokens->count)
+        return first;
+    for (int i = first; i < end; i++) {
+        if (token_is(tokens, i, "::")) /* it may name one of the type's own members */
+            return first;
+    }
+    return sets_layout(macros, tokens, first, end) ? end : first;
+}
+
+/* GCC never lowers an alignment. NVRTC does, except for alignas, of which it complains. */
+static void append_attributes(const Tokens *tokens, int first, int end, Text *text)
+{
+    static const char *const aligned[] = {"aligned", "__aligned__", NULL};
+    int value = -1;
+    if (token_is(tokens, first, "__align__") && token_skip(tokens, first + 1) == end)
+        value = first + 1;
+    else if (token_is_one_of(tokens, first + 3, aligned) && token_is(tokens, first + 4, "(") &&
+             token_skip(tokens, first + 4) == end - 2)
+        value = first + 4;
+    if (value >= 0) {
+        text_append(text, " alignas");
+        append_tokens(tokens, value, token_skip(tokens, value), text);
+    } else {
+        append_tokens(tokens, first, end, text);
+    }
+    text_append(text, " ");
+}
+
+static void move_to_front(Rewrite *rewrite, int key, int first, int end)
+{
+    const Tokens *tokens = &rewrite->scan->code;
     Text moved = {0};
-    append_tokens(tokens, first, end, &moved);
-    text_append(&moved, " ");
+    append_attributes(tokens, first, end, &moved);
     scan_blank(rewrite->scan, first, end - 1);
     rewrite_replace(rewrite, tokens->items[key].start + tokens->items[key].length, 0,
                     text_string(&moved));
@@ -114,11 +207,22 @@ static void move_to_front(Rewrite *rewrite, const Strings *macros, int key, int 
 
 static bool move_trailing(Scan *scan, const Strings *macros)
 {
+    const Tokens *tokens = &scan->code;
+    const Tokens *directives = &scan->directives;
     Rewrite rewrite = {.scan = scan};
-    for (int i = 0; i < scan->code.count; i++) {
-        int body = token_is_class_key(&scan->code, i) ? find_body(macros, &scan->code, i) : -1;
-        if (body >= 0)
-            move_to_front(&rewrite, macros, i, body);
+    int next_directive = 0;
+    for (int key = 0; key < tokens->count; key++) {
+        int body = token_is_class_key(tokens, key) ? find_body(macros, tokens, key) : -1;
+        if (body < 0)
+            continue;
+        while (next_directive < directives->count &&
+               directives->items[next_directive].start < tokens->items[key].start)
+            next_directive++;
+        int first = token_skip(tokens, body);
+        int end = end_of_movable(macros, tokens, first);
+        if (end > first && is_same_branch(directives, next_directive, tokens->items[first].start) &&
+            is_same_branch(directives, next_directive, tokens->items[end - 1].start))
+            move_to_front(&rewrite, key, first, end);
     }
     return rewrite_finish(&rewrite);
 }
@@ -130,7 +234,8 @@ static bool respell_declspec(Scan *scan, const Tokens *tokens)
     Rewrite rewrite = {.scan = scan};
     for (int i = 0; i < tokens->count; i++) {
         if (token_is_one_of(tokens, i, words) && token_is(tokens, i + 1, "(") &&
-            token_is(tokens, i + 2, "align")) {
+            token_is(tokens, i + 2, "align") &&
+            token_is(tokens, skip_parentheses(tokens, i + 3, i + MAX_ATTRIBUTE_TOKENS), ")")) {
             Token word = tokens->items[i];
             Token align = tokens->items[i + 2];
             rewrite_replace(&rewrite, word.start, word.length, "__pycudac_declspec");
@@ -148,6 +253,8 @@ void attributes_repair(Sources *sources)
         for (int i = 0; i < sources->count; i++)
             collect_macros(&macros, &sources->files[i]->scan.directives);
     }
+    for (int i = 0; i < sources->count; i++)
+        drop_mixed_macros(&macros, &sources->files[i]->scan.directives);
     for (int i = 0; i < sources->count; i++) {
         Scan *scan = &sources->files[i]->scan;
         if (!sources->files[i]->is_ours) {
@@ -158,4 +265,30 @@ void attributes_repair(Sources *sources)
     }
     sources->failed |= macros.failed;
     strings_free(&macros);
+}
+
+static bool drop_alignas_at(Scan *scan, size_t offset)
+{
+    const Tokens *tokens = &scan->code;
+    int index = 0;
+    while (index < tokens->count && tokens->items[index].start < offset)
+        index++;
+    if (!token_is(tokens, index, "alignas"))
+        return false;
+    scan_blank(scan, index, skip_attribute(tokens, index) - 1);
+    return true;
+}
+
+bool attributes_drop_lowering(Sources *sources, const char *log)
+{
+    static const char complaint[] = "alignment cannot be set to less";
+    bool changed = false;
+    for (int i = 0; i < sources->count && strstr(log, complaint); i++) {
+        Diagnostic error;
+        for (const char *rest = log; (rest = diagnostic_next(rest, sources->files[i], &error));) {
+            if (line_contains(error.message, complaint))
+                changed |= drop_alignas_at(&sources->files[i]->scan, error.offset);
+        }
+    }
+    return changed;
 }

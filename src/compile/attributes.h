@@ -6,3 +6,5 @@
 /* Moves those after a closing brace to the front, as in `struct __align__(16) S {...}`, and
  * respells `__declspec(align(16))`. Lines keep their numbers. */
 void attributes_repair(Sources *sources);
+/* After a failure: drops each alignas that asks for less than its type has, as nvcc does. */
+bool attributes_drop_lowering(Sources *sources, const char *log);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "compile/attributes.h"
 #include "compile/dialect.h"
 #include "compile/host_code.h"
 #include "compile/probes.h"
@@ -22,6 +23,7 @@ enum {
 typedef struct {
     const CompileRequest *request;
     CompileResult *result;
+    Platform *platform;
     Sources sources;
     Dialect dialect;
     Annotations annotations;
@@ -35,6 +37,7 @@ typedef struct {
     bool may_unwrap;
     bool int64_is_long;
     bool tried_long;
+    bool needs_another_platform;
 } Job;
 
 const Text *binary_image(const Binary *binary)
@@ -51,7 +54,7 @@ static void read_sources(Job *job)
     sources_start(&job->sources, &search, request->source, request->source_size);
     if (request->is_builtin || job->sources.count == 0)
         return;
-    dialect_read(&job->dialect, &job->sources);
+    dialect_read(&job->dialect, job->platform, &job->sources);
 
     if (request->options->line_info && request->source_store.folder) {
         Text source = {0};
@@ -181,6 +184,7 @@ static CompileStatus attempt(Job *job, Binary *binary, Strings *lowered, Text *l
         text_append(&input.source, "#pragma nv_diag_suppress 47\n");
     if (job->int64_is_long)
         text_append(&input.source, "#define __PYCUDAC_INT64 long\n");
+    platform_write(job->platform, &input.source);
     dialect_write(&job->dialect, &input.source);
     text_append(&input.source, job->wrapped ? "extern \"C\" {\n" : "");
     sources_append_text(job->sources.files[0], &input.source);
@@ -265,7 +269,7 @@ static bool mend(Job *job, const char *log)
     }
     host_code_notice(&job->host, log);
     if (dialect_add_gnu_names(&job->dialect, log) || change_int64(job, log) ||
-        repair_errors(&job->sources, log) ||
+        repair_errors(&job->sources, log) || attributes_drop_lowering(&job->sources, log) ||
         host_code_remove(&job->host, &job->sources, &job->annotations, log) ||
         raise_standard(job, log) || default_to_device(job, log) ||
         probes_withdraw(&job->probes, log))
@@ -275,7 +279,7 @@ static bool mend(Job *job, const char *log)
         job->wrapped = job->may_wrap = false;
         return true;
     }
-    return platform_try_next(&job->dialect.platform);
+    return false;
 }
 
 static CompileStatus write_notes(Job *job, Strings *lowered)
@@ -339,8 +343,8 @@ static CompileStatus build(Job *job)
     hide_private_prefix(&result->log);
     if (status == COMPILE_FAILED)
         host_code_explain(&job->host, &result->log);
-    else
-        platform_explain(&job->dialect.platform, &result->log);
+    else if (!strings_contain(&result->command, "--disable-warnings"))
+        platform_explain(job->platform, &result->log);
     strings_free(&lowered);
     return status;
 }
@@ -372,26 +376,42 @@ static CompileStatus run(Job *job)
         return COMPILER_UNUSABLE;
     CompileStatus status = build(job);
     nvrtc_close();
-    if (status == COMPILED)
+    job->needs_another_platform =
+        (status == COMPILED || status == COMPILE_FAILED) &&
+        !platform_accepts(job->platform, status == COMPILED, text_string(&result->log));
+    if (status == COMPILED && !job->needs_another_platform)
         cache_write(&cache, &key, &result->binary);
     return status;
 }
 
+static void finish(Job *job)
+{
+    job->result->headers = job->sources.read;
+    job->sources.read = (Strings){0};
+    sources_free(&job->sources);
+    dialect_free(&job->dialect);
+    annotations_free(&job->annotations);
+    host_code_free(&job->host);
+    probes_free(&job->probes);
+    text_free(&job->source_path);
+}
+
+/* Each platform gets the source afresh, since mending it for one takes out what another needs. */
 CompileStatus compile(const CompileRequest *request, CompileResult *result)
 {
-    *result = (CompileResult){0};
-    Job job = {.request = request, .result = result, .probes.instance = request->instance};
-    CompileStatus status = run(&job);
-    result->headers = job.sources.read;
-    job.sources.read = (Strings){0};
-
-    sources_free(&job.sources);
-    dialect_free(&job.dialect);
-    annotations_free(&job.annotations);
-    host_code_free(&job.host);
-    probes_free(&job.probes);
-    text_free(&job.source_path);
-    return result->log.failed ? COMPILE_NO_MEMORY : status;
+    Platform platform = {0};
+    for (;;) {
+        *result = (CompileResult){0};
+        Job job = {request, result, &platform, .probes.instance = request->instance};
+        CompileStatus status = run(&job);
+        finish(&job);
+        if (result->log.failed)
+            return COMPILE_NO_MEMORY;
+        if (!job.needs_another_platform)
+            return status;
+        compile_result_free(result);
+        platform_try_next(&platform);
+    }
 }
 
 void compile_result_free(CompileResult *result)

@@ -25,13 +25,8 @@ typedef struct {
 /* Whether a word may be one of those in nvcc/gnu.h. */
 static bool is_gnu_name(const char *word, size_t length)
 {
-    static const char *const prefixes[] = {"typeof", "__typeof", "__builtin_",
-                                           "__int",  "__uint",   NULL};
-    for (const char *const *prefix = prefixes; *prefix; prefix++) {
-        if (starts_with(word, *prefix))
-            return true;
-    }
-    return starts_with(word, "M_") && word[length - 1] == 'f';
+    return starts_with(word, "typeof") || starts_with(word, "__typeof") ||
+           starts_with(word, "__builtin_") || (starts_with(word, "M_") && word[length - 1] == 'f');
 }
 
 static void read_word(const Tokens *tokens, int index, Mentions *mentions)
@@ -74,7 +69,7 @@ static void read_words(const Tokens *tokens, Mentions *mentions)
     }
 }
 
-void dialect_read(Dialect *dialect, Sources *sources)
+void dialect_read(Dialect *dialect, Platform *platform, Sources *sources)
 {
     const Options *options = sources->search.options;
     for (int i = 0; i < options->pre_includes.count; i++)
@@ -97,9 +92,10 @@ void dialect_read(Dialect *dialect, Sources *sources)
     dialect->has_int64 = mentions.int64;
     dialect->has_int128 = mentions.int128;
     dialect->has_designators = mentions.designator;
+    dialect->has_gnu_names = mentions.gnu_name;
 
     sources_include(sources, "nvcc/prelude.h", true, &dialect->prelude);
-    platform_read(&dialect->platform, sources, &dialect->prelude);
+    platform_read(platform, sources, &dialect->prelude);
     if (mentions.promotion)
         sources_include(sources, "nvcc/promotion.h", true, &dialect->prelude);
     if (mentions.standard)
@@ -109,9 +105,8 @@ void dialect_read(Dialect *dialect, Sources *sources)
     if (dialect->has_textures)
         sources_include(sources, "pycudac-textures.h", true, &dialect->prelude);
     if (mentions.gnu_name)
-        sources_include(sources, "nvcc/gnu.h", true, &dialect->gnu_names);
-    sources->failed |=
-        dialect->prelude.failed || dialect->gnu_names.failed || dialect->pre_includes.failed;
+        sources_include(sources, "nvcc/gnu.h", true, &dialect->prelude);
+    sources->failed |= dialect->prelude.failed || dialect->pre_includes.failed;
 }
 
 void dialect_prepare(const Dialect *dialect, Sources *sources, Annotations *annotations)
@@ -133,27 +128,36 @@ void dialect_prepare(const Dialect *dialect, Sources *sources, Annotations *anno
 bool dialect_add_gnu_names(Dialect *dialect, const char *log)
 {
     static const char complaint[] = "error: identifier \"";
-    if (dialect->gnu_names.length == 0 || dialect->needs_gnu_names)
-        return false;
-    for (const char *name = log; (name = strstr(name, complaint));) {
+    Strings *known = &dialect->missed_gnu_names;
+    int count = known->count;
+    for (const char *name = log; dialect->has_gnu_names && (name = strstr(name, complaint));) {
         name += strlen(complaint);
-        dialect->needs_gnu_names |= is_gnu_name(name, strcspn(name, "\""));
+        Text word = {0};
+        text_append_bytes(&word, name, strcspn(name, "\"\n"));
+        if (is_gnu_name(text_string(&word), word.length) && !strings_contain(known, word.data))
+            strings_take(known, &word);
+        known->failed |= word.failed;
+        text_free(&word);
     }
-    return dialect->needs_gnu_names;
+    return known->count > count;
 }
 
 void dialect_write(const Dialect *dialect, Text *source)
 {
-    platform_write(&dialect->platform, source);
+    const Strings *names = &dialect->missed_gnu_names;
     text_append(source, text_string(&dialect->prelude));
-    if (dialect->needs_gnu_names)
-        text_append(source, text_string(&dialect->gnu_names));
+    for (int i = 0; i < names->count; i++) {
+        const char *name = names->items[i];
+        text_format(source, "#ifdef __pycudac_%s\n#define %s __pycudac_%s\n#endif\n", name, name,
+                    name);
+    }
     text_append(source, text_string(&dialect->pre_includes));
+    source->failed |= names->failed;
 }
 
 void dialect_free(Dialect *dialect)
 {
-    text_free(&dialect->gnu_names);
+    strings_free(&dialect->missed_gnu_names);
     text_free(&dialect->pre_includes);
     text_free(&dialect->prelude);
     scan_free(&dialect->macros);

@@ -2,23 +2,17 @@
  * What is left (variables, prototypes, classes of host types) goes as the errors point to it. */
 #include "compile/host_code.h"
 
-#include <stdlib.h>
 #include <string.h>
+
+#include "compile/diagnostics.h"
 
 /* The end of each of NVRTC's messages about a host function or variable. */
 #define HOST_COMPLAINT "not allowed in JIT mode"
 
 enum {
     MAX_ERRORS = 128,
-    SOURCE_LINE_INDENT = 2,
     MAX_NOTES = 10,
 };
-
-typedef struct {
-    size_t offset;
-    const char *message; /* up to its line's end */
-    bool is_about_host;
-} Diagnostic;
 
 typedef struct {
     HostCode *host;
@@ -33,60 +27,18 @@ typedef struct {
     bool changed;
 } Removal;
 
-static const char *next_line(const char *line)
+static bool is_about_host(const Diagnostic *error)
 {
-    line += strcspn(line, "\n");
-    return line + (*line == '\n');
-}
-
-static bool line_contains(const char *line, const char *words)
-{
-    for (; *line && *line != '\n'; line++) {
-        if (*line == *words && starts_with(line, words))
-            return true;
-    }
-    return false;
-}
-
-/* A message is followed by the source line, and that by a caret under the place. */
-static size_t caret_column(const char *message)
-{
-    for (const char *line = next_line(message); *line == ' '; line = next_line(line)) {
-        size_t column = strspn(line, " \t");
-        if (line[column] == '^' && line[column + 1] == '\n' && column >= SOURCE_LINE_INDENT)
-            return column - SOURCE_LINE_INDENT;
-    }
-    return 0;
-}
-
-static size_t offset_of(const char *text, long line, size_t column)
-{
-    const char *place = text;
-    for (; line > 1 && *place; line--)
-        place = next_line(place);
-    for (; column > 0 && *place && *place != '\n'; column--) {
-        do
-            place++;
-        while ((*place & 0xC0) == 0x80); /* the rest of a UTF-8 character */
-    }
-    return (size_t)(place - text) + strspn(place, " \t");
+    return line_contains(error->message, HOST_COMPLAINT);
 }
 
 static void read_errors(Removal *removal, const char *log, bool only_about_host)
 {
-    const SourceFile *file = removal->file;
-    size_t path_length = strlen(file->path);
-    for (const char *line = log; *line && removal->error_count < MAX_ERRORS;
-         line = next_line(line)) {
-        if (!starts_with(line, file->path) || line[path_length] != '(')
-            continue;
-        char *rest = NULL;
-        long number = strtol(line + path_length + 1, &rest, 10);
-        bool is_about_host = line_contains(line, HOST_COMPLAINT);
-        if (starts_with(rest, "): error") && (is_about_host || !only_about_host)) {
-            size_t offset = offset_of(file->scan.text.data, number, caret_column(line));
-            removal->errors[removal->error_count++] = (Diagnostic){offset, rest + 3, is_about_host};
-        }
+    Diagnostic error;
+    while (removal->error_count < MAX_ERRORS &&
+           (log = diagnostic_next(log, removal->file, &error))) {
+        if (!only_about_host || is_about_host(&error))
+            removal->errors[removal->error_count++] = error;
     }
 }
 
@@ -128,7 +80,7 @@ static void note_removal(Removal *removal, const Declaration *found, const Diagn
     Text note = {0};
     text_format(&note, "%s(%d): note: %s was left out as host code", removal->file->path,
                 removal->line, quoted);
-    if (error && !error->is_about_host)
+    if (error && !is_about_host(error))
         text_format(&note, ", after this %.*s", (int)strcspn(error->message, "\n"), error->message);
     else
         text_append(&note, ". If kernels use it, mark it __device__.");
@@ -140,7 +92,7 @@ static void remove_declaration(Removal *removal, const Declaration *found, const
     const Tokens *tokens = &removal->file->scan.code;
     int keyword = found->parameters >= 0 ? find_in_head(tokens, found, "constexpr") : -1;
     removal->changed = true;
-    if (keyword >= 0 && (!error || error->is_about_host)) {
+    if (keyword >= 0 && (!error || is_about_host(error))) {
         /* nvcc lets kernels use these, at least in constant expressions. */
         rewrite_replace(&removal->rewrite, tokens->items[keyword].start, 0, "__device__ ");
     } else {
@@ -155,7 +107,7 @@ static void consider_class(Removal *removal, const Declaration *found)
     const Tokens *tokens = &removal->file->scan.code;
     int brace = token_at(tokens, found->body).partner;
     const Diagnostic *error = error_between(removal, found->first, found->last);
-    bool has_host_type = error && !error->is_about_host;
+    bool has_host_type = error && !is_about_host(error);
     bool is_virtual = false;
     for (int i = found->body + 1; i < brace; i = token_skip(tokens, i))
         is_virtual |= token_is(tokens, i, "virtual");
@@ -166,7 +118,7 @@ static void consider_class(Removal *removal, const Declaration *found)
     }
     /* The variables of `struct S {...} s;` */
     error = brace < found->last - 1 ? error_between(removal, brace + 1, found->last) : NULL;
-    if (error && error->is_about_host) {
+    if (error && is_about_host(error)) {
         scan_blank(&removal->file->scan, brace + 1, found->last - 1);
         removal->changed = true;
     }
@@ -207,7 +159,7 @@ static void consider(const Declaration *found, void *state)
         return;
     if (found->owner) {
         bool takes_no_room = is_function || find_in_head(tokens, found, "static") >= 0;
-        if (!(is_definition || (takes_no_room && error && error->is_about_host)) ||
+        if (!(is_definition || (takes_no_room && error && is_about_host(error))) ||
             find_in_head(tokens, found, "virtual") >= 0)
             return;
     }

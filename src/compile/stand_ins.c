@@ -35,7 +35,7 @@ static const char *const integers[] = {
     "thrust/device_vector.h", "thrust/execution_policy.h", "thrust/extrema.h", "thrust/fill.h",
     "thrust/generate.h", "thrust/host_vector.h", "thrust/reduce.h", "thrust/scan.h",
     "thrust/sequence.h", "thrust/sort.h", "thrust/transform.h", "any", "forward_list", "locale",
-    "ratio", "regex", "streambuf", "variant", "bits/stdc++.h", NULL,
+    "regex", "streambuf", "variant", "bits/stdc++.h", NULL,
 };
 // clang-format on
 

@@ -51,6 +51,7 @@ static const char *const source_pieces[] = {
     "} __attribute__((packed)) ",
     "\n#define A(n) __align__(n)\n",
     "} A(",
+    "} __align__(4)",
     "\"%\"M_PIf",
     "__declspec(align(",
     "\n#if __GNUC__ && __linux__\n",
@@ -90,6 +91,7 @@ static const char *const option_words[] = {
     "--expt-relaxed-constexpr",
 };
 static const char *const complaints[] = {
+    "alignment cannot be set to less",
     "identifier \"M_PIf\" is undefined",
     "identifier \"",
     "user-defined literal operator not found",

@@ -38,6 +38,13 @@ LAYOUTS = [
     ("#define WIDE ALIGN(32)\n" + ALIGN + "struct S { int n; } WIDE;", 32, 32),
     (ALIGN + "struct S { int n; S() = default; int host() { return n; } } ALIGN(8);", 8, 8),
     (BY_COMPILER + "struct S { char c; int n; } P;", 5, 1),
+    ("struct S { char c;\n#ifdef MORE\nint m;\n#endif\nint n; } __attribute__((packed));", 5, 1),
+    ("struct S { int n;\n#ifdef MORE\n} __align__(MORE);\n#else\n};\n#endif\n", 4, 4),
+    ("struct alignas(2) S { char c; int n; } __attribute__((packed));", 6, 2),
+    # An alignment is never lowered.
+    ("struct S { double x; int n; } __align__(4);", 16, 8),
+    ("typedef struct { float4 x; int n; } __attribute__((aligned(8))) S;", 32, 16),
+    ("struct alignas(4) S { double x; int n; };", 16, 8),
     # These are about a variable, and leave the type alone.
     ("struct S { int n; }; __align__(16) __device__ S s;", 4, 4),
     ("__device__ struct S { int n; } s __align__(16);", 4, 4),
@@ -54,6 +61,26 @@ CONDITIONS = [
     "BYTE_ORDER != BIG_ENDIAN && __BYTE_ORDER != __BIG_ENDIAN",
     "__WORDSIZE == 64 && __SIZEOF_POINTER__ == 8 && __SIZEOF_LONG__ == 8",
 ]
+
+
+PACKING_MACRO = """
+#ifdef __GNUC__
+#define PACK(type) type __attribute__((packed))
+#else
+#define PACK(type) _Pragma("pack(push, 1)") type; _Pragma("pack(pop)")
+#endif
+PACK(struct S { char c; int n; });
+"""
+OPEN_ENDED = """
+struct S {
+    int count;
+#ifdef __GNUC__
+    int items[0];
+#else
+    int items[1];
+#endif
+};
+"""
 
 
 def choice(condition, chosen="7"):
@@ -88,6 +115,19 @@ def test_packed_records_match_numpys():
     assert run(kernel(source), driver.In(records), records[0]) == [40]
 
 
+def test_a_macro_that_is_more_than_an_attribute_stays():
+    source = """
+    #define SHARED __align__(16) __shared__
+    __global__ void k(int *o)
+    {
+        struct { int n[4]; } SHARED s;
+        s.n[threadIdx.x] = 7;
+        __syncthreads();
+        *o = s.n[3 - threadIdx.x];
+    }"""
+    assert b".shared" in compiler.compile(source, target="ptx")
+
+
 def test_declspec_aligns():
     source = "#define A(n) __declspec(align(n))\nstruct _declspec(align(8)) R { char c; };"
     source += "struct A(16) S { int n; };" + MEASURE + "static_assert(alignof(R) == 8);"
@@ -112,6 +152,8 @@ def test_the_branch_for_this_host_is_taken(condition, header):
         (choice("__GNUC__", "({ 7; })"), "so __GNUC__ went", 1),
         ("#ifdef __linux__\n#include <poll.h>\n#endif\n" + choice("__GNUC__"), "so __linux", 7),
         (choice("__GNUC__ || __unix__", "({ 7; })"), "so __GNUC__, __linux__", 1),
+        (PACKING_MACRO + choice("1", "sizeof(S)"), "so __GNUC__ went", 5),
+        (OPEN_ENDED + choice("1", "sizeof(S)") + "int main() {}", "so __GNUC__ went", 8),
     ],
 )  # fmt: skip
 def test_a_branch_that_does_not_compile_gives_way_with_a_warning(source, denied, value):
@@ -124,3 +166,17 @@ def test_errors_are_those_of_nvccs_branch():
     with pytest.raises(driver.CompileError, match="missing") as raised:
         compiler.compile(source)
     assert "unsupported" not in raised.value.stderr
+
+
+@pytest.mark.parametrize(
+    ("source", "options"),
+    [
+        (choice("!defined(__linux__)"), ["-U__linux__"]),
+        (choice("__aarch64__ == 4"), ["-D__aarch64__=4"]),
+        (choice("!defined(BIG_ENDIAN) && __GNUC__"), []),
+        ("#define BIG_ENDIAN 1\n#define BYTE_ORDER 1\n" + choice("BYTE_ORDER == BIG_ENDIAN"), []),
+        ("#ifdef __linux__\n#include <poll.h>\n#endif\n" + choice("1"), ["-w"]),
+    ],
+)
+def test_the_users_own_settings_stand(source, options):
+    assert run(kernel(source, options=options)) == [7]

@@ -106,7 +106,7 @@ def test_gccs_names():
     template <class T> __device__ T twice(T x) { __typeof__(x + x) y = x + x; return y; }
     __global__ void k(double *o, int n)
     {
-        __const __uint64_t wide = __extension__ (3ull << 40);
+        __const unsigned long long wide = __extension__ (3ull << 40);
         double values[] = {M_PIf, -__builtin_huge_val(), twice(n) * 1.0, __builtin_sqrt(n),
                            1.0 * __builtin_popcountll(wide), 1.0 * __builtin_clz(n),
                            1.0 * __builtin_ffs(n)};
@@ -121,8 +121,8 @@ def test_a_source_may_define_gccs_names_for_itself():
     source = """
     #define __builtin_popcount __popc
     const float M_PIf = 5;
-    __global__ void k(int *o) { *o = M_PIf + __builtin_popcount(3); }
-    int main() { return 0; }"""
+    __global__ void k(int *o) { *o = M_PIf + __builtin_popcount(3) * __builtin_ffs(1); }
+    int main() { return __builtin_ctz(1); }"""
     assert run(kernel(source)) == [7]
 
 

@@ -45,13 +45,13 @@
 #endif
 
 #define __WORDSIZE 64
+
+// Only on request, since sources also use BIG_ENDIAN as a name or a switch of their own.
+#if __PYCUDAC_ASKED & 8
 #define __LITTLE_ENDIAN 1234
 #define __BIG_ENDIAN 4321
 #define __PDP_ENDIAN 3412
 #define __BYTE_ORDER __LITTLE_ENDIAN
-
-// A source that brings its own from the command line keeps them.
-#if !defined(BYTE_ORDER) && !defined(LITTLE_ENDIAN) && !defined(BIG_ENDIAN)
 #define LITTLE_ENDIAN 1234
 #define BIG_ENDIAN 4321
 #define PDP_ENDIAN 3412
