@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "compile/diagnostics.h"
+#include "compile/macros.h"
 
 enum {
     MAX_HEAD_TOKENS = 64,      /* from `struct` to its brace */
@@ -10,15 +11,6 @@ enum {
     MAX_MACROS = 64,
     MAX_MACRO_CHAIN = 4,
 };
-
-static int find_macro(const Strings *macros, const Tokens *tokens, int index)
-{
-    for (int i = 0; i < macros->count; i++) {
-        if (token_is(tokens, index, macros->items[i]))
-            return i;
-    }
-    return -1;
-}
 
 static bool is_macro(const Strings *macros, const Tokens *tokens, int index)
 {
@@ -42,36 +34,6 @@ static bool sets_layout(const Strings *macros, const Tokens *tokens, int first, 
             return true;
     }
     return false;
-}
-
-/* The tokens of a #define. */
-typedef struct {
-    int name;
-    int body;
-    int end;
-} Definition;
-
-/* Brackets in directives have no partners. */
-static int skip_parentheses(const Tokens *tokens, int index, int end)
-{
-    if (!token_is(tokens, index, "("))
-        return index;
-    int depth = 1;
-    for (index++; index < end && depth > 0; index++)
-        depth += token_is(tokens, index, "(") - token_is(tokens, index, ")");
-    return index;
-}
-
-static bool read_definition(const Tokens *tokens, int index, Definition *found)
-{
-    if (tokens->items[index].kind != TOKEN_DIRECTIVE || !token_is(tokens, index + 1, "define") ||
-        token_at(tokens, index + 2).kind != TOKEN_WORD)
-        return false;
-    *found = (Definition){.name = index + 2, .end = index + 3};
-    while (found->end < tokens->count && tokens->items[found->end].kind != TOKEN_DIRECTIVE)
-        found->end++;
-    found->body = skip_parentheses(tokens, index + 3, found->end);
-    return true;
 }
 
 static bool holds_only_attributes(const Strings *macros, const Tokens *tokens, Definition macro)

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compile/macros.h"
+
 enum {
     MAX_SCOPE_DEPTH = 64,
     MAX_SCOPE_LENGTH = 1024,
@@ -247,15 +249,12 @@ static int compare_names(const void *left, const void *right)
 static bool collect(Strings *macros, const char *const *words, const Tokens *tokens)
 {
     int known = macros->count;
-    for (int first = 0, end = 1; first < tokens->count; first = end++) {
-        while (end < tokens->count && tokens->items[end].kind != TOKEN_DIRECTIVE)
-            end++;
-        int name = first + 2;
-        if (token_is(tokens, first + 1, "define") && name < end && is_word(tokens, name) &&
-            !is_listed(macros, known, tokens, name) &&
-            mentions(words, macros, known, tokens, name + 1, end)) {
-            strings_add_bytes(macros, tokens->text + tokens->items[name].start,
-                              tokens->items[name].length);
+    Definition macro;
+    for (int i = 0; i < tokens->count; i++) {
+        if (read_definition(tokens, i, &macro) && !is_listed(macros, known, tokens, macro.name) &&
+            mentions(words, macros, known, tokens, macro.name + 1, macro.end)) {
+            Token name = tokens->items[macro.name];
+            strings_add_bytes(macros, tokens->text + name.start, name.length);
         }
     }
     if (macros->count == known)

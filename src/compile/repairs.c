@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "compile/declarations.h"
+#include "compile/macros.h"
 
 enum {
     MAX_REFERENCE_TOKENS = 24,
@@ -67,15 +68,6 @@ static void add_macro_aliases(Repair *repair, const Tokens *tokens)
     }
 }
 
-static bool is_alias(const Repair *repair, int index)
-{
-    for (int i = 0; i < repair->aliases.count; i++) {
-        if (token_is(repair->tokens, index, repair->aliases.items[i]))
-            return true;
-    }
-    return false;
-}
-
 static void place_reference(const Declaration *found, void *state)
 {
     static const char *const qualifiers[] = {"static", "const", NULL};
@@ -88,7 +80,8 @@ static void place_reference(const Declaration *found, void *state)
         add_alias(repair, tokens, type + 1);
     while (token_is_one_of(tokens, type, qualifiers))
         type++;
-    if (found->owner || !(is_reference_type(tokens, type) || is_alias(repair, type)))
+    if (found->owner ||
+        !(is_reference_type(tokens, type) || find_macro(&repair->aliases, tokens, type) >= 0))
         return;
     /* The host writes the reference, so the compiler must not take it for a constant of its own. */
     size_t start = tokens->items[found->first].start;
