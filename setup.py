@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,6 +17,7 @@ from setuptools.command.sdist import sdist
 SOURCE = Path("src")
 SIMULATOR = SOURCE / "sim"
 FLAGS = ["-std=gnu11", "-O2", "-fvisibility=hidden", "-fno-plt", "-pthread", "-Wall", "-Wextra"]
+LINK_TIME_OPTIMISATION = "-flto=auto"
 
 
 def include_candidates() -> list[Path]:
@@ -83,7 +86,17 @@ def in_parallel(compile_files: Callable[..., list[str]]) -> Callable[..., list[s
 
 
 class BuildLibraries(build_ext):
+    def can_build_with(self, flag: str) -> bool:
+        with tempfile.TemporaryDirectory() as folder:
+            command = [*self.compiler.linker_so, flag, "-x", "c", "-", "-o", f"{folder}/probe.so"]
+            source = b"int probe(void) { return 0; }"
+            return subprocess.run(command, input=source, capture_output=True).returncode == 0
+
     def build_extensions(self) -> None:
+        # A launch or an operator runs through many small functions in several files.
+        if self.can_build_with(LINK_TIME_OPTIMISATION):
+            core.extra_compile_args.append(LINK_TIME_OPTIMISATION)
+            core.extra_link_args.append(LINK_TIME_OPTIMISATION)
         self.compiler.compile = in_parallel(self.compiler.compile)
         super().build_extensions()
 
@@ -118,7 +131,8 @@ def files_under(folder: Path) -> list[Path]:
 
 
 core_files = [file for file in files_under(SOURCE) if SIMULATOR not in file.parents]
-libraries = [Library("pycudac._core", core_files, "kernel_files", files_under(SOURCE / "kernels"))]
+core = Library("pycudac._core", core_files, "kernel_files", files_under(SOURCE / "kernels"))
+libraries = [core]
 if SIMULATOR.is_dir():
     headers = files_under(SIMULATOR / "include")
     simulator = Library("pycudac._simulator", files_under(SIMULATOR), "simulator_files", headers)
