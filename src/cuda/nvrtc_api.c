@@ -6,6 +6,11 @@
 
 #include "cuda/os.h"
 
+enum {
+    /* What a small compile allocates and frees, and would otherwise fault in anew each time. */
+    WORKING_MEMORY = 8 << 20
+};
+
 typedef struct {
     const char *name;
     size_t offset;
@@ -49,6 +54,7 @@ static const char *load(const char *path, const char *builtins)
     if (nvrtc.Version(&major, &minor) != NVRTC_SUCCESS || major < 12)
         return "it is older than 12.0";
     nvrtc.version = major * 1000 + minor * 10;
+    os_keep_freed_memory(WORKING_MEMORY);
     return NULL;
 }
 

@@ -127,6 +127,14 @@ void os_prefer_huge_pages(void *start, size_t size)
         madvise((char *)start + lead, (size - lead) & ~(page - 1), MADV_HUGEPAGE);
 }
 
+/* glibc raises its thresholds to the largest mapped block that has been freed, unless the program
+ * has set them. Freeing a NumPy array of this size does the same. */
+void os_keep_freed_memory(size_t size)
+{
+    void *volatile block = malloc(size);
+    free(block);
+}
+
 static FileReadResult read_open_file(int file, size_t limit, bool own, char **data, size_t *size)
 {
     struct stat facts;

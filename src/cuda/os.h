@@ -26,6 +26,8 @@ void os_yield(void);
 int os_usable_cpus(void);
 /* Asks for huge pages behind a range that is about to be written for the first time. */
 void os_prefer_huge_pages(void *start, size_t size);
+/* Encourages malloc to keep about this much freed memory, instead of returning it at once. */
+void os_keep_freed_memory(size_t size);
 
 typedef enum {
     FILE_READ,

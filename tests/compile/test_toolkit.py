@@ -1,5 +1,7 @@
 """Finding NVRTC, and what is said when it is missing or does not suit the machine."""
 
+import os
+import platform
 import subprocess
 import sys
 
@@ -109,3 +111,22 @@ def test_info():
 def test_usage(capsys):
     assert main(["nonsense"]) == 2
     assert "usage" in capsys.readouterr().err
+
+
+@pytest.mark.skipif(
+    platform.libc_ver()[0] != "glibc" or "LD_PRELOAD" in os.environ, reason="needs glibc's malloc"
+)
+def test_compiles_reuse_their_working_memory():
+    script = """
+        import resource
+        from pycudac import compiler
+
+        def page_faults(n):
+            before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+            source = f"__global__ void scale(float *a) {{ a[threadIdx.x] *= {n}; }}"
+            compiler.compile(source, arch="sm_90", cache_dir=False)
+            return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
+
+        print(min(map(page_faults, range(2, 8))))
+    """
+    assert int(run_script(script).stdout) < 200  # About 800 if malloc gives the memory back.
