@@ -25,6 +25,7 @@ class Scale:
     steps: int
     photo: tuple[int, int, int]
     rounds: int
+    short_rounds: int  # for work so short that a round repeats it
 
 
 FULL = Scale(
@@ -35,6 +36,7 @@ FULL = Scale(
     steps=1000,
     photo=(4000, 6000, 3),
     rounds=5,
+    short_rounds=11,
 )
 TINY = Scale(
     large=2**12,
@@ -44,6 +46,7 @@ TINY = Scale(
     steps=3,
     photo=(8, 12, 3),
     rounds=1,
+    short_rounds=1,
 )
 
 
@@ -70,10 +73,14 @@ class Row:
     cpus: int | None = None
     round_seconds: float | None = 0.01  # None for work that cannot be repeated freely
     calls: int = 1  # how many of the thing timed one piece of work holds
+    floor: "Row | None" = None  # what the floor does meanwhile, if not the same work
 
     @property
     def size(self):
         return prod(self.shape)
+
+    def as_run_by(self, library):
+        return self.floor if library == FLOOR and self.floor else self
 
 
 def added(a, b, at):
@@ -99,11 +106,16 @@ def call_rows(scale):
     def launch(name, title, *targets, **more):
         return row(name, title, name, added, *targets, output="out", **more)
 
-    yield launch("launch", "Launch, 3 arrays and an int", AtMost(1.15, FLOOR))
-    yield launch("prepared", "Prepared launch", AtMost(1.15, FLOOR, "launch"))
+    def small(name, title, work, expected, limit):
+        title = f"{title}, 1,024 elements (floor: a launch)"
+        return row(name, title, work, expected, AtMost(limit, FLOOR), floor=bare)
+
+    bare = launch("launch", "Launch, 3 arrays and an int", AtMost(1.15, FLOOR))
+    yield bare
+    yield launch("prepared", "Prepared launch", AtMost(1.15, FLOOR), floor=bare)
     yield launch("graph", "A kernel in a replayed graph", AtMost(1.2, FLOOR), calls=GRAPH_KERNELS)
-    yield row("small-add", "`a + b`, 1,024 elements", "add", added, AtMost(1.3, FLOOR, "launch"))
-    yield row("small-sum", "`sum`, 1,024 elements", "sum", summed, AtMost(1.5, FLOOR, "launch"))
+    yield small("small-add", "`a + b`", "add", added, 1.3)
+    yield small("small-sum", "`sum`", "sum", summed, 1.5)
     yield row("empty", "`empty(1024)`", "empty", None, Faster(5, BEST_PEER))
     yield row("slice", "`a[3:100]`", "slice", lambda a, at: a[3:100][at], Faster(5, BEST_PEER))
     yield row("small-upload", "4 KiB to the device", "upload", copied, AtMost(1, BEST_PEER))

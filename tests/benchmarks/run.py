@@ -1,8 +1,8 @@
 """Times pycudac beside the C floor and the peers that are installed.
 
-Each library has a process of its own. They prepare and check a row together, then time it one
-after another while the rest are idle. The exit code is 1 if pycudac failed a row; a missed target
-is only reported.
+Each library has a process of its own. They prepare and check a row together, then take turns at
+timing a round while the rest are idle, so that a slow spell of the machine falls on all alike. The
+exit code is 1 if pycudac failed a row; a missed target is only reported.
 """
 
 import argparse
@@ -68,7 +68,7 @@ class Library:
 
     def can_do(self, row):
         """One that never started fails every row, so that its column shows it."""
-        return not self.description or row.work in self.description["work"]
+        return not self.description or row.as_run_by(self.name).work in self.description["work"]
 
     def send(self, *request):
         # A worker that has died shows in the answer.
@@ -95,36 +95,43 @@ class Library:
 
 
 def measure(row, libraries, results):
-    errors = {}
+    errors, medians = {}, {}
 
-    def each(step):
-        for library in libraries:
+    def each(step, chosen):
+        """Gives those for which the step gave something."""
+        going_on = []
+        for library in chosen:
             if library.name not in errors and library.can_do(row):
                 try:
-                    step(library)
+                    if step(library):
+                        going_on.append(library)
                 except Failure as failure:
                     errors[library.name] = str(failure)
+        return going_on
 
-    def record_time(library):
-        seconds = library.ask("time", row.name)
-        results["seconds"].setdefault(row.name, {})[library.name] = seconds
+    def time_round(library):
+        if seconds := library.ask("time_round"):
+            medians[library.name] = seconds
+        return seconds
 
-    def run_alone(library):
-        try:
-            library.ask("prepare", row.name)
-            record_time(library)
-        finally:
-            if library.state == "ready":
-                library.ask("release")
+    def run_together(group):
+        each(lambda library: library.send("prepare", row.as_run_by(library.name).name), group)
+        each(Library.receive, group)
+        while group:
+            group = each(time_round, group)
 
-    each(Library.wait_until_ready)
+    each(Library.wait_until_ready, libraries)
     # Every library's arrays at once could fill the device.
     if row.sweep and row.size > libraries[0].scale.large:
-        each(run_alone)
+        for library in libraries:
+            run_together([library])
+            if library.can_do(row) and library.state == "ready":
+                with contextlib.suppress(Failure):  # Its next row reports it.
+                    library.ask("release")
     else:
-        each(lambda library: library.send("prepare", row.name))
-        each(Library.receive)
-        each(record_time)
+        run_together(libraries)
+    if finished := {name: seconds for name, seconds in medians.items() if name not in errors}:
+        results["seconds"][row.name] = finished
     if errors:
         results["errors"][row.name] = errors
 

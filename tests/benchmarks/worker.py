@@ -1,5 +1,6 @@
 """One library's process: prepares a row, checks its result, and times it."""
 
+import contextlib
 import gc
 import importlib
 import itertools
@@ -17,6 +18,8 @@ from rows import all_rows
 # Work slower than the first is timed in 3 rounds, and slower than the second in one.
 SLOW_SECONDS = 0.1
 VERY_SLOW_SECONDS = 0.45
+# Up to this many elements the time is one host thread's, and CPUs differ more than libraries do.
+HOST_BOUND_SIZE = 2**14
 CHECKED_TAIL = 1024
 STARTUP_WORK = ("import", "first_use")
 STARTUP_SECONDS = 1.2
@@ -48,12 +51,26 @@ def compare(actual, expected, tolerance):
         raise WrongResult(f"{actual[wrong][0]}, not {expected[wrong][0]} ({wrong.sum()} such)")
 
 
+@contextlib.contextmanager
+def steady(one_cpu):
+    allowed = os.sched_getaffinity(0)
+    if one_cpu:
+        os.sched_setaffinity(0, sorted(allowed)[:2][-1:])  # The first serves most interrupts.
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+        os.sched_setaffinity(0, allowed)
+
+
 class Worker:
     def __init__(self, library_name, scale):
         self.library = importlib.import_module("with_" + library_name.replace(".", "_"))
         self.scale = scale
         self.rows = all_rows(scale)
         self.operands = None
+        self.medians = iter(())
         self.startup_samples = []
 
     def describe(self):
@@ -65,11 +82,13 @@ class Worker:
         row = self.rows[name]
         if row.work in STARTUP_WORK:
             exec(STARTUP_SCRIPT.format(self.library), {})
+            self.medians = self.startups(STARTUP_WORK.index(row.work))
             return
         self.operands = Operands(self.library, row, self.scale, self.operands)
         result = self.repeat(row, 1)[0]
         if row.expected:
             self.check(row, self.operands[row.output] if row.output else result)
+        self.medians = self.rounds(row)
 
     def check(self, row, result):
         parts = result if isinstance(result, tuple) else (result,)
@@ -101,44 +120,46 @@ class Worker:
         synchronize()
         return result, perf_counter() - start
 
-    def time(self, name):
-        """Median seconds for one call."""
-        row = self.rows[name]
-        if row.work in STARTUP_WORK:
-            index = STARTUP_WORK.index(row.work)
-            return statistics.median(sample[index] for sample in self.startups())
-        gc.disable()
-        try:
-            return statistics.median(self.rounds(row)) / row.calls
-        finally:
-            gc.enable()
+    def time_round(self):
+        """The median so far of the seconds for one call, or None after the row's last round."""
+        return next(self.medians, None)
 
     def rounds(self, row):
-        """Seconds for one call in each round. A round that proves too short is a warm-up."""
-        repeats, wanted, samples = 1, self.scale.rounds, []
+        repeats, wanted, samples, warm_up = 1, self.scale.rounds, [], False
+        repeatable = row.round_seconds and wanted > 1
         while len(samples) < wanted:
-            took = self.repeat(row, repeats)[1]
-            if row.round_seconds and wanted > 1 and took < row.round_seconds / 2:
-                repeats, samples = math.ceil(repeats * row.round_seconds / took), []
+            with steady(one_cpu=row.size <= HOST_BOUND_SIZE):
+                if warm_up:  # Another library has had the GPU and the caches since the last round.
+                    self.repeat(row, repeats // 4 + 1)
+                took = self.repeat(row, repeats)[1]
+            warm_up = repeatable and took < SLOW_SECONDS
+            if repeatable and took < row.round_seconds / 2:  # Too short to count.
+                repeats = math.ceil(repeats * row.round_seconds / took)
+                wanted, samples = self.scale.short_rounds, []
                 continue
             samples.append(took / repeats)
-            if row.round_seconds and min(samples) > SLOW_SECONDS:
+            if repeatable and min(samples) > SLOW_SECONDS:
                 wanted = 1 if min(samples) > VERY_SLOW_SECONDS else min(wanted, 3)
-        return samples
+            yield statistics.median(samples) / row.calls
 
-    def startups(self):
-        """(import, first use) in fresh processes. One process serves both rows."""
+    def startups(self, index):
+        """Of import or first use, in fresh processes. One process serves both rows."""
+
+        def median():
+            return statistics.median(sample[index] for sample in samples)
+
         script = STARTUP_SCRIPT.format(self.library) + "print(*times)"
-        deadline = perf_counter() + STARTUP_SECONDS
-        samples = self.startup_samples
-        if samples:
-            return samples
-        while not samples or (len(samples) < self.scale.rounds and perf_counter() < deadline):
+        samples, spent = self.startup_samples, 0
+        wanted = len(samples) or self.scale.rounds
+        while len(samples) < wanted and spent < STARTUP_SECONDS:
+            start = perf_counter()
             done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
             if done.returncode:
                 raise RuntimeError(done.stderr[-200:])
+            spent += perf_counter() - start
             samples.append([float(word) for word in done.stdout.split()[-2:]])
-        return samples
+            yield median()
+        yield median()
 
     def release(self):
         """Gives the device's memory back, for the next library."""
