@@ -111,6 +111,47 @@ struct TiledLoop<Types<Out...>, Types<In...>, Lanes, Unroll, Threads, Index, Ran
         }
     }
 
+    template <bool Inner, class Map>
+    __device__ __forceinline__ static void compute(const Map &map, Tiles &tiles,
+                                                   const Square &square)
+    {
+        (stage<In>(tiles, square), ...);
+        __syncthreads();
+
+        int x = threadIdx.x % row_threads * Lanes;
+        if (Skew == 0 && x >= square.width)
+            return;
+#pragma unroll 1
+        for (int first = threadIdx.x / row_threads; first < square.height;
+             first += Unroll * pass_rows) {
+            Registers<Out..., In...> registers;
+#pragma unroll
+            for (int step = 0; step < Unroll; step++) {
+                int y = first + step * pass_rows;
+                y = y < square.height ? y : first;
+                (read<In>(registers.In::steps[step], tiles, square, skewed(square, x, y), y), ...);
+            }
+#pragma unroll
+            for (int step = 0; step < Unroll; step++) {
+                int y = first + step * pass_rows;
+                if (y >= square.height)
+                    break;
+                int at = skewed(square, x, y);
+                if (!Inner && at != inside(square, at))
+                    continue;
+#pragma unroll
+                for (int lane = 0; lane < Lanes; lane++)
+                    map.compute(0, static_cast<Out &>(registers).steps[step].lanes[lane]...,
+                                static_cast<In &>(registers).steps[step].lanes[lane]...);
+                (store<Out::access>(
+                     square.corners[Out::number] +
+                         (at * square.x_strides[Out::number] + y * square.y_strides[Out::number]),
+                     registers.Out::steps[step]),
+                 ...);
+            }
+        }
+    }
+
     template <class Map> __device__ void run(const Map &map) const
     {
         Square square;
@@ -135,41 +176,16 @@ struct TiledLoop<Types<Out...>, Types<In...>, Lanes, Unroll, Threads, Index, Ran
         square.height = below < Side ? int(below) : Side;
 
         __shared__ Tiles tiles;
-        (stage<In>(tiles, square), ...);
-        __syncthreads();
-
-        int x = threadIdx.x % row_threads * Lanes;
-        if (Skew == 0 && x >= square.width)
-            return;
-#pragma unroll 1
-        for (int first = threadIdx.x / row_threads; first < square.height;
-             first += Unroll * pass_rows) {
-            Registers<Out..., In...> registers;
-#pragma unroll
-            for (int step = 0; step < Unroll; step++) {
-                int y = first + step * pass_rows;
-                y = y < square.height ? y : first;
-                (read<In>(registers.In::steps[step], tiles, square, skewed(square, x, y), y), ...);
-            }
-#pragma unroll
-            for (int step = 0; step < Unroll; step++) {
-                int y = first + step * pass_rows;
-                if (y >= square.height)
-                    break;
-                int at = skewed(square, x, y);
-                if (at != inside(square, at))
-                    continue;
-#pragma unroll
-                for (int lane = 0; lane < Lanes; lane++)
-                    map.compute(0, static_cast<Out &>(registers).steps[step].lanes[lane]...,
-                                static_cast<In &>(registers).steps[step].lanes[lane]...);
-                (store<Out::access>(
-                     square.corners[Out::number] +
-                         (at * square.x_strides[Out::number] + y * square.y_strides[Out::number]),
-                     registers.Out::steps[step]),
-                 ...);
+        // A skew's bounds checks make the loop slower than memory. Away from the edges they fold.
+        if constexpr (Skew > 0) {
+            if (square.width == Side && square.height == Side && square.left < 0) {
+                square.width = square.height = Side;
+                square.left = -Skew;
+                compute<true>(map, tiles, square);
+                return;
             }
         }
+        compute<false>(map, tiles, square);
     }
 };
 
