@@ -5,7 +5,8 @@
 #include "array/engine/expression.h"
 
 enum {
-    MAX_AXES = MAX_DIMS + 1 /* an opaque item's bytes are one more */
+    MAX_AXES = MAX_DIMS + 1, /* an opaque item's bytes are one more */
+    VECTOR_BYTES = 16,       /* the most that a thread loads at once */
 };
 
 /* Axis 0 is the innermost: the reverse of an array's order. Strides are in bytes. */

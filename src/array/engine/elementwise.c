@@ -2,7 +2,6 @@
 
 #include "array/engine/generate.h"
 #include "array/engine/kernel_table.h"
-#include "array/engine/plan.h"
 #include "driver/copy/transfer.h"
 
 enum {
@@ -28,6 +27,23 @@ static void write_kernel(Text *source, const void *details)
     loop_write(source, &job->plan.loop, job->expression, family.name);
 }
 
+static CUfunction find_kernel(Context *context, const Job *job)
+{
+    if (expression_identify(job->expression) < 0)
+        return NULL;
+    KernelKey key = {.family = &family, .expression = job->expression->id};
+    _Static_assert(sizeof key.variant == sizeof job->plan.loop, "a loop is a key's variant");
+    memcpy(key.variant, &job->plan.loop, sizeof key.variant);
+    return kernel_find(context, &key, job);
+}
+
+static int submit(Work *work, CUfunction function, Plan *plan, const void *scalars)
+{
+    LaunchShape shape = {.grid = {(unsigned)plan->blocks, 1, 1}, .block = {LOOP_THREADS, 1, 1}};
+    void *arguments[] = {plan->argument, (void *)scalars};
+    return work_launch(work, function, family.name, &shape, arguments);
+}
+
 /* The axes are ordered and not empty. */
 static int launch(Work *work, Job *job)
 {
@@ -44,19 +60,30 @@ static int launch(Work *work, Job *job)
         PyErr_SetString(PyExc_ValueError, "the arrays have too many elements for one kernel");
         return -1;
     }
-    if (expression_identify(job->expression) < 0)
-        return -1;
+    CUfunction function = find_kernel(work->context, job);
+    return function ? submit(work, function, plan, job->scalars) : -1;
+}
 
-    KernelKey key = {.family = &family, .expression = job->expression->id};
-    _Static_assert(sizeof key.variant == sizeof plan->loop, "a loop is a key's variant");
-    memcpy(key.variant, &plan->loop, sizeof key.variant);
-    CUfunction function = kernel_find(work->context, &key, job);
-    if (!function)
-        return -1;
+int elementwise_find_aligned(Context *context, Expression *expression, AlignedKernel *kernel)
+{
+    Job job;
+    job.expression = expression;
+    job.axes.rank = 1;
+    job.axes.extents[0] = 1;
+    job.axes.operand_count = expression->output_count + expression->input_count;
+    memset(job.axes.addresses, 0, sizeof job.axes.addresses);
+    /* plan_loop gives a single element the loop of contiguous arrays. */
+    plan_loop(&job.plan, &job.axes, expression);
+    *kernel = (AlignedKernel){find_kernel(context, &job), job.plan.loop, job.axes.operand_count};
+    return kernel->function ? 0 : -1;
+}
 
-    LaunchShape shape = {.grid = {(unsigned)plan->blocks, 1, 1}, .block = {LOOP_THREADS, 1, 1}};
-    void *arguments[] = {plan->argument, (void *)job->scalars};
-    return work_launch(work, function, family.name, &shape, arguments);
+int elementwise_run_aligned(Work *work, const AlignedKernel *kernel, const void *scalars,
+                            const CUdeviceptr *addresses, int32_t size)
+{
+    Plan plan;
+    plan_aligned(&plan, kernel->loop, size, addresses, kernel->array_count);
+    return submit(work, kernel->function, &plan, scalars);
 }
 
 /* Python code may have run since the expression was built: an allocator's, or another thread's. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "array/array.h"
-#include "array/engine/expression.h"
+#include "array/engine/plan.h"
 
 /* outputs[k] = the expression's k-th output. The outputs share one shape, to which the inputs are
  * broadcast, and every array has the dtype that the expression declared for it. An input that
@@ -15,6 +15,19 @@ int elementwise_run(Work *work, Expression *expression, const void *scalars,
 /* The same for outputs that overlap no input, such as new ones. */
 int elementwise_run_apart(Work *work, Expression *expression, const void *scalars,
                           GPUArray *const *inputs, GPUArray *const *outputs);
+
+/* An expression's kernel for contiguous arrays of one size that start at multiples of VECTOR_BYTES.
+ * It is valid as long as its context is, so a caller may keep it. */
+typedef struct {
+    CUfunction function;
+    Loop loop;
+    int array_count;
+} AlignedKernel;
+
+int elementwise_find_aligned(Context *context, Expression *expression, AlignedKernel *kernel);
+/* The addresses are the outputs' and then the inputs'. The size is not 0. */
+int elementwise_run_aligned(Work *work, const AlignedKernel *kernel, const void *scalars,
+                            const CUdeviceptr *addresses, int32_t size);
 
 /* A temporary copy from the pool, with its axes in the same order. NULL with an exception. */
 GPUArray *elementwise_snapshot(Work *work, GPUArray *array);

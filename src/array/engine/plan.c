@@ -7,7 +7,6 @@
 #include "array/engine/generate.h"
 
 enum {
-    VECTOR_BYTES = 16,
     BYTES_IN_FLIGHT = 32, /* of loads for each thread, to cover the memory's latency */
     MAX_UNROLL = 4,
     /* A long expression is not bound by memory, so copies of it only cost compile time. */
@@ -111,6 +110,28 @@ static int64_t find_head(const Operands *operands, int lanes)
     return head;
 }
 
+/* Parts the elements into a head, whole vectors and a tail. Gives the head's length. */
+static int64_t count_vectors(Plan *plan, int64_t size, int64_t head, int margin)
+{
+    const Loop *loop = &plan->loop;
+    head = Py_MIN(head + margin, size);
+    int64_t vectors = Py_MAX(size - head - margin, 0) >> __builtin_ctz(loop->lanes);
+    int32_t edges[2] = {(int32_t)head, (int32_t)(size - head - vectors * loop->lanes)};
+    plan->blocks = Py_MAX(divide_up(vectors, LOOP_THREADS * loop->unroll), 1);
+    plan->argument[0] = vectors;
+    memcpy(&plan->argument[1], edges, sizeof edges);
+    return head;
+}
+
+void plan_aligned(Plan *plan, Loop loop, int64_t size, const CUdeviceptr *addresses, int count)
+{
+    plan->loop = loop;
+    count_vectors(plan, size, 0, 0);
+    for (int k = 0; k < count; k++)
+        plan->argument[2 + k] = addresses[k];
+    plan->argument_size = (2 + count) * sizeof(uint64_t);
+}
+
 static void plan_flat(Plan *plan, const Operands *operands)
 {
     const Axes *axes = operands->axes;
@@ -132,14 +153,8 @@ static void plan_flat(Plan *plan, const Operands *operands)
         }
     }
 
-    int64_t size = axes->extents[0];
-    head = Py_MIN(head + margin, size);
-    int64_t vectors = Py_MAX(size - head - margin, 0) >> __builtin_ctz(lanes);
-    int32_t edges[2] = {(int32_t)head, (int32_t)(size - head - vectors * lanes)};
     plan->loop = loop;
-    plan->blocks = Py_MAX(divide_up(vectors, LOOP_THREADS * loop.unroll), 1);
-    plan->argument[0] = vectors;
-    memcpy(&plan->argument[1], edges, sizeof edges);
+    head = count_vectors(plan, axes->extents[0], head, margin);
     for (int k = 0; k < operands->count; k++)
         plan->argument[2 + k] = axes->addresses[k] + head * axes->strides[0][k];
     plan->argument_size = (2 + operands->count) * sizeof(uint64_t);

@@ -49,5 +49,9 @@ void plan_order(Axes *axes, const Expression *expression);
  * inputs. They are changed. */
 void plan_loop(Plan *plan, Axes *axes, const Expression *expression);
 
+/* For a loop that was planned for contiguous arrays at multiples of VECTOR_BYTES, and others like
+ * them. */
+void plan_aligned(Plan *plan, Loop loop, int64_t size, const CUdeviceptr *addresses, int count);
+
 /* Appends the kernel `name`, which runs `Map` in this loop. */
 void loop_write(Text *source, const Loop *loop, const Expression *expression, const char *name);

@@ -49,17 +49,21 @@ static int place(Formula *formula, const Term *term, DType dtype, bool is_expone
     return node;
 }
 
-int formula_bind(const Formula *formula, PyObject *const *variables, char *scalars)
+int bindings_write(const Binding *bindings, int count, PyObject *const *variables, char *scalars)
 {
-    memcpy(scalars, formula->expression.scalars, formula->expression.scalar_size);
-    for (int k = 0; k < formula->binding_count; k++) {
-        const Binding *binding = &formula->bindings[k];
+    for (const Binding *binding = bindings; binding < bindings + count; binding++) {
         ScalarValue value;
         if (convert(variables[binding->variable], binding->dtype, binding->is_exponent, &value) < 0)
             return -1;
         memcpy(scalars + binding->offset, &value, dtype_size(binding->dtype));
     }
     return 0;
+}
+
+int formula_bind(const Formula *formula, PyObject *const *variables, char *scalars)
+{
+    memcpy(scalars, formula->expression.scalars, formula->expression.scalar_size);
+    return bindings_write(formula->bindings, formula->binding_count, variables, scalars);
 }
 
 static bool is_integer(DType dtype)

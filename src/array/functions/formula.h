@@ -26,7 +26,7 @@ typedef struct {
     int flag_offset;
     int flag_node;
     int binding_count;
-    Binding *bindings; /* room for MAX_NODES; NULL when there are no variables */
+    Binding *bindings; /* room for each use of a variable; NULL when there are none */
     Expression expression;
 } Formula;
 
@@ -46,5 +46,6 @@ int formula_cast(Formula *formula, Term *term, DType dtype);
 /* The same, but raises if `function` could not write the term to an array of that dtype. */
 int formula_cast_result(Formula *formula, Term *term, DType dtype, const char *function);
 
+int bindings_write(const Binding *bindings, int count, PyObject *const *variables, char *scalars);
 /* Writes the variables' values into a copy of the scalars. */
 int formula_bind(const Formula *formula, PyObject *const *variables, char *scalars);

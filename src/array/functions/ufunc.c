@@ -1,6 +1,7 @@
 #include "array/functions/ufunc.h"
 
 #include "array/functions/evaluate.h"
+#include "array/functions/shortcut.h"
 #include "array/functions/tracing.h"
 #include "binding/arguments.h"
 
@@ -73,10 +74,14 @@ static PyObject *compute(const Ufunc *ufunc, int arity, PyObject *const *operand
 
 PyObject *ufunc_apply(const Ufunc *ufunc, PyObject *const *operands, const UfuncOptions *options)
 {
+    PyObject *result = NULL;
+    bool plain = ufunc->result_count == 1 && !is_given(options->out) && !is_given(options->dtype);
+    if (plain && shortcut_apply(ufunc->operations[0], operands, options->stream, &result))
+        return result;
+
     int arity = ufunc_arity(ufunc);
     PyObject *held[MAX_ARITY] = {0};
     OperandType types[MAX_ARITY] = {0};
-    PyObject *result = NULL;
     for (int k = 0; k < arity; k++) {
         held[k] = operand_from_object(operands[k], options->stream, &types[k]);
         if (!held[k] || held[k] == Py_NotImplemented) {

@@ -3,7 +3,6 @@
 #include "array/engine/block.h"
 
 enum {
-    VECTOR_BYTES = 16,
     MAX_LANES_ACROSS = 4, /* each lane has an accumulator of its own */
     SHORT_ROW_STEPS = 32,
     SHORT_ROWS_PER_THREAD = 4,

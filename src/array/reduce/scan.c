@@ -12,7 +12,6 @@
 #include "binding/arguments.h"
 
 enum {
-    VECTOR_BYTES = 16,
     THREAD_BYTES = 9 * VECTOR_BYTES, /* of a tile, in shared memory */
     TREE_LEVELS = BLOCK_THREADS >> WARP_BITS,
     SHORTEST_CHUNK = 64,
