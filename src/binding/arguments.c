@@ -36,8 +36,9 @@ int parse_arguments(Parameters *parameters, PyObject *const *args, Py_ssize_t na
                      parameters->function, parameters->count, nargs);
         return -1;
     }
-    for (int i = 0; i < parameters->count; i++)
-        values[i] = i < nargs ? args[i] : NULL;
+    memset((void *)values, 0, parameters->count * sizeof(PyObject *));
+    for (Py_ssize_t i = 0; i < nargs; i++)
+        values[i] = args[i];
 
     Py_ssize_t keyword_count = kwnames ? PyTuple_GET_SIZE(kwnames) : 0;
     for (Py_ssize_t k = 0; k < keyword_count; k++) {
