@@ -46,7 +46,7 @@ static GPUArray *copy_reshaped(Work *work, GPUArray *array, const Shape *shape, 
 
 GPUArray *array_reshaped(Work *work, GPUArray *array, int ndim, const Py_ssize_t *dims)
 {
-    Shape shape;
+    Shape shape = {0};
     Py_ssize_t strides[MAX_DIMS];
     shape_set(&shape, ndim, dims);
     if (find_strides(array, &shape, 'C', strides))
