@@ -87,10 +87,17 @@ def in_parallel(compile_files: Callable[..., list[str]]) -> Callable[..., list[s
 
 class BuildLibraries(build_ext):
     def can_build_with(self, flag: str) -> bool:
+        """In two steps, since the linker may be another compiler, which cannot read the object."""
         with tempfile.TemporaryDirectory() as folder:
-            command = [*self.compiler.linker_so, flag, "-x", "c", "-", "-o", f"{folder}/probe.so"]
-            source = b"int probe(void) { return 0; }"
-            return subprocess.run(command, input=source, capture_output=True).returncode == 0
+            source, built, library = (f"{folder}/probe.{ending}" for ending in ("c", "o", "so"))
+            Path(source).write_text("int probe(void) { return 0; }\n")
+            steps = (
+                [*self.compiler.compiler_so, "-c", source, "-o", built],
+                [*self.compiler.linker_so, built, "-Wl,--require-defined=probe", "-o", library],
+            )
+            return all(
+                subprocess.run([*step, flag], capture_output=True).returncode == 0 for step in steps
+            )
 
     def build_extensions(self) -> None:
         # A launch or an operator runs through many small functions in several files.
