@@ -124,12 +124,36 @@ static PyObject *reshape(GPUArray *self, PyObject *const *args, Py_ssize_t nargs
     return result;
 }
 
+static Py_ssize_t step_along(const GPUArray *array, int axis)
+{
+    return array->size && array->shape[axis] > 1 ? Py_ABS(array->strides[axis]) : 0;
+}
+
+/* Largest stride first. As in NumPy's iteration, an axis that does not move through memory has no
+ * say, and keeps its place unless another has to pass it. */
+static void order_for_reading(const GPUArray *array, int *axes)
+{
+    for (int axis = array->ndim - 1; axis >= 0; axis--) {
+        Py_ssize_t own = step_along(array, axis);
+        int place = axis;
+        for (int next = axis + 1; own && next < array->ndim; next++) {
+            Py_ssize_t other = step_along(array, axes[next]);
+            if (other > own)
+                place = next;
+            else if (other)
+                break;
+        }
+        memmove(&axes[axis], &axes[axis + 1], (place - axis) * sizeof(int));
+        axes[place] = axis;
+    }
+}
+
 /* A view whose C order is the order of the array's axes in memory. */
 static GPUArray *in_memory_order(GPUArray *array)
 {
-    int axes[MAX_DIMS];
+    int axes[MAX_DIMS] = {0};
     Py_ssize_t shape[MAX_DIMS], strides[MAX_DIMS];
-    axes_by_stride(array->ndim, array->strides, axes);
+    order_for_reading(array, axes);
     for (int i = 0; i < array->ndim; i++) {
         shape[i] = array->shape[axes[i]];
         strides[i] = array->strides[axes[i]];

@@ -1,6 +1,7 @@
 """Slicing, reshaping and the other views, against NumPy."""
 
 import gc
+import itertools
 import sys
 
 import numpy as np
@@ -260,3 +261,12 @@ def test_views_and_copies_run_no_python_code():
     finally:
         sys.setprofile(None)
     assert calls == ["work"]
+
+
+@pytest.mark.parametrize("shape", [(3,), (2, 1), (2, 1, 3), (1, 3, 2)])
+def test_memory_order_of_broadcast_axes(shape):
+    host = counting(shape)
+    wide = (2, *(4 if extent == 1 else extent for extent in shape))
+    x, a = np.broadcast_to(host, wide), gpuarray.broadcast_to(gpuarray.to_gpu(host), wide)
+    for axes in itertools.permutations(range(len(wide))):
+        assert_same(a.transpose(axes).ravel("K"), x.transpose(axes).ravel("K"))
