@@ -1,4 +1,5 @@
 /* concatenate, on which the other joining functions are built. */
+#include "array/inputs.h"
 #include "array/parts.h"
 #include "array/result.h"
 #include "binding/arguments.h"
@@ -57,10 +58,21 @@ static int joined_shape(PyObject *pieces, int axis, Shape *shape)
     return 0;
 }
 
+/* Promoting from here on gives the same dtype for any order of the pieces. */
+static PyArray_Descr *highest_descr(PyObject *pieces)
+{
+    const GPUArray *highest = piece_at(pieces, 0);
+    for (Py_ssize_t i = 1; i < PyList_GET_SIZE(pieces); i++) {
+        if (piece_at(pieces, i)->dtype > highest->dtype)
+            highest = piece_at(pieces, i);
+    }
+    return highest->descr;
+}
+
 static PyArray_Descr *joined_descr(PyObject *pieces, const Options *options)
 {
     PyArray_Descr *chosen = options->out ? options->out->descr : options->descr;
-    PyArray_Descr *descr = (PyArray_Descr *)Py_NewRef(chosen ? chosen : piece_at(pieces, 0)->descr);
+    PyArray_Descr *descr = (PyArray_Descr *)Py_NewRef(chosen ? chosen : highest_descr(pieces));
     for (Py_ssize_t i = 0; descr && i < PyList_GET_SIZE(pieces); i++) {
         PyArray_Descr *own = piece_at(pieces, i)->descr;
         if (chosen && check_casting(own, chosen, options->casting) < 0)
@@ -107,11 +119,8 @@ static GPUArray *make_target(Work *work, PyObject *pieces, const Options *option
 {
     GPUArray *out = options->out;
     const Shape *shape = &layout->shape;
-    if (out && !shape_equal(out->ndim, out->shape, shape->ndim, shape->dims)) {
-        shape_error(PyExc_ValueError, "out has shape %R, but the result has shape %R", out->ndim,
-                    out->shape, shape->ndim, shape->dims);
+    if (out && require_out_shape(out, shape->ndim, shape->dims) < 0)
         return NULL;
-    }
     if (out && !any_overlaps(pieces, out))
         return array_view(out, out->descr, out->ndim, out->shape, out->strides, 0);
     layout_follow(layout, joined_order(pieces), NULL, 0);

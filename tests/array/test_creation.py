@@ -1,5 +1,7 @@
 """New arrays, and joining them."""
 
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -246,3 +248,9 @@ def test_the_default_allocator_can_be_called_and_passed_back():
     allocator = gpuarray.empty(1).allocator
     device = GPUArray(4, "i4", allocator, gpudata=allocator(16)).fill(3)
     assert device.get().tolist() == [3] * 4 and device.allocator is allocator
+
+
+def test_concatenated_dtype_does_not_depend_on_the_order():
+    for dtypes in itertools.permutations(("i2", "u2", "f4")):
+        pieces = [gpuarray.ones(2, dtype) for dtype in dtypes]
+        assert gpuarray.concatenate(pieces).dtype == gpuarray.stack(pieces).dtype == "f4"
