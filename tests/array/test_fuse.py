@@ -226,3 +226,9 @@ def test_looks_like_the_function():
     assert pickle.loads(pickle.dumps(axpy)) is axpy
     x, a = pair()
     assert_same(pickle.loads(pickle.dumps(fuse(np.negative)))(a), -x)
+
+
+def test_a_closing_reduction_reads_its_axis_as_numpy_does():
+    assert fuse(lambda x: (x + 1).sum(axis=0))(ga.ones((), "f4")).get() == 2
+    with pytest.raises(TypeError):
+        fuse(lambda x: x.argmax(axis=(0, 1)))(ga.ones((2, 2), "f4"))

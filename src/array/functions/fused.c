@@ -211,7 +211,7 @@ static PyObject *run_reduction(const Trace *trace, const Call *call, const Evalu
     Reduction reduction = trace->reduction;
     Shape shape;
     if (check_shape(trace, evaluation, 0) < 0 || evaluation_shape(evaluation, &shape) < 0 ||
-        parse_axes(trace->axis, shape.ndim, &reduction.axes) < 0 ||
+        parse_reduced_axes(trace->axis, shape.ndim, &reduction) < 0 ||
         parse_outputs(call->out, 1, &reduction.out) < 0)
         return NULL;
     return (PyObject *)evaluate_reduced(evaluation, &reduction);

@@ -47,3 +47,6 @@ GPUArray *reduce_expression(Work *work, const Reduction *reduction, Expression *
  * the same shape, and the expression has no scalars. Raises IndexError, so it waits for the GPU. */
 GPUArray *reduce_subset(Work *work, const Reduction *reduction, Expression *expression,
                         GPUArray *const *inputs, GPUArray *indices);
+
+/* Sets `axes` from the `axis` argument, as NumPy reads it for the reduction's kind. */
+int parse_reduced_axes(PyObject *value, int ndim, Reduction *reduction);

@@ -104,7 +104,7 @@ static int parse_call(ReductionKind kind, PyObject *const *args, Py_ssize_t narg
     return 0;
 }
 
-static int parse_reduced_axes(PyObject *value, int ndim, Reduction *reduction)
+int parse_reduced_axes(PyObject *value, int ndim, Reduction *reduction)
 {
     ReductionKind kind = reduction->kind;
     /* NumPy lets most reductions of a 0-d array name an axis, as if it had one. */
