@@ -289,7 +289,7 @@ def _bind_gpuarray(
 
 
 def bind_to_texref(self: GPUArray, texref: TextureReference, allow_offset: bool = False) -> int:
-    """Bind the array to a texture reference. Return the texture's index of its first element."""
+    """Bind the array to a texture reference. Return its offset in it, in its own elements."""
     return _bind_gpuarray(self, texref, allow_offset)
 
 

@@ -61,6 +61,11 @@ def _suit(sampling: Sampling, format: int) -> Sampling:
             f"linear filtering gives floats, but this texture is read as {dtype}: use float data, "
             "or read 8-bit or 16-bit integers as normalized values"
         )
+    # The driver does not say whether it converts a border to integers or takes its bits.
+    if as_integer and any(sampling.border_color):
+        raise LogicError(
+            f"a texture that is read as {dtype} can only have a border of 0: use float data"
+        )
     return sampling
 
 
@@ -161,7 +166,11 @@ class TextureObject(_TextureHandle):
             bind_array(self, source, sampling)
             return
         if descriptor is None:
+            if pitch:
+                raise TypeError("pitch goes with descriptor; a GPUArray has its own")
             descriptor, pitch = _describe(source)
+        if descriptor_fields(descriptor)[2] > 1:
+            raise LogicError("a texture in device memory cannot have a depth: put it in an Array")
         if descriptor_fields(descriptor)[1] == 0 and filter_mode != _enums.filter_mode.POINT:
             raise LogicError("linear memory cannot be filtered: put it in an Array")
         bind_memory(self, source, descriptor, pitch, sampling)

@@ -205,3 +205,16 @@ def test_a_reference_remembers_its_state():
     assert reference.get_array() is array
     assert reference.get_format() == (drv.array_format.FLOAT, 1)
     assert reference.get_filter_mode() == drv.filter_mode.LINEAR
+
+
+def test_an_object_refuses_what_it_would_not_honour():
+    plane = gpuarray.zeros((4, 8), "i4")
+    with pytest.raises(drv.LogicError, match="border of 0"):
+        drv.TextureObject(plane, address_mode=drv.address_mode.BORDER, border_color=[7] * 4)
+    with pytest.raises(TypeError, match="pitch goes with descriptor"):
+        drv.TextureObject(plane, pitch=64)
+    box = drv.ArrayDescriptor3D()
+    box.width, box.height, box.depth = 8, 2, 2
+    box.format, box.num_channels = drv.array_format.FLOAT, 1
+    with pytest.raises(drv.LogicError, match="cannot have a depth"):
+        drv.TextureObject(plane, descriptor=box, pitch=32)
