@@ -5,10 +5,6 @@
 #include "sim/controls.h"
 #include "sim/run/grid.h"
 
-enum {
-    MAX_ARGUMENT_BYTES = 32764
-};
-
 typedef struct {
     Work work;
     Handle function;
@@ -80,28 +76,11 @@ static CUresult check_geometry(const Function *function, Geometry geometry)
 static CUresult gather_arguments(const ImageKernel *kernel, void **values, void **extra,
                                  char *arguments)
 {
-    const void *buffer = NULL;
-    size_t size = 0;
-    for (void **setting = extra; setting && *setting != CU_LAUNCH_PARAM_END; setting += 2) {
-        if (setting[0] == CU_LAUNCH_PARAM_BUFFER_POINTER)
-            buffer = setting[1];
-        else if (setting[0] == CU_LAUNCH_PARAM_BUFFER_SIZE)
-            size = *(size_t *)setting[1];
-        else
-            return CUDA_ERROR_INVALID_VALUE;
-    }
-    if (!kernel->parameter_count)
-        return CUDA_SUCCESS;
-    if (!values == !buffer)
-        return fail(CUDA_ERROR_INVALID_VALUE, "arguments must be given in exactly one way");
-    if (buffer && size != argument_bytes(kernel))
-        return fail(size > argument_bytes(kernel) ? CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES
-                                                  : CUDA_ERROR_INVALID_VALUE,
-                    "the kernel takes %zu bytes of arguments, not %zu", argument_bytes(kernel),
-                    size);
-    if (buffer)
-        memcpy(arguments, buffer, size);
-    for (unsigned i = 0; values && i < kernel->parameter_count; i++)
+    if (extra)
+        return refuse("arguments packed into one buffer");
+    if (kernel->parameter_count && !values)
+        return fail(CUDA_ERROR_INVALID_VALUE, "the kernel's arguments are missing");
+    for (unsigned i = 0; i < kernel->parameter_count; i++)
         memcpy(arguments + kernel->parameters[i].offset, values[i], kernel->parameters[i].size);
     return CUDA_SUCCESS;
 }

@@ -158,9 +158,6 @@ static CUresult describe(const Region *region, CUdeviceptr address, CUpointer_at
     case CU_POINTER_ATTRIBUTE_HOST_POINTER:
         *(void **)value = !region || host || managed ? (void *)address : NULL;
         return CUDA_SUCCESS;
-    case CU_POINTER_ATTRIBUTE_BUFFER_ID:
-        *(unsigned long long *)value = region ? region->id : 0;
-        return CUDA_SUCCESS;
     case CU_POINTER_ATTRIBUTE_IS_MANAGED:
         *(unsigned *)value = managed;
         return CUDA_SUCCESS;

@@ -17,7 +17,6 @@ typedef struct {
 
 static List regions; /* by address */
 static size_t device_bytes[DEVICE_COUNT];
-static uint64_t last_id;
 
 void repeat_pattern(void *start, size_t size, const void *pattern, size_t pattern_size)
 {
@@ -59,7 +58,7 @@ Region *region_adopt(RegionKind kind, Context *context, Span span)
         free(region);
         return NULL;
     }
-    *region = (Region){span, kind, context, .id = ++last_id};
+    *region = (Region){.span = span, .kind = kind, .context = context};
     if (uses_device_memory(kind))
         device_bytes[context->device] += span.size;
     return region;

@@ -26,7 +26,6 @@ typedef struct {
     Span span;
     RegionKind kind;
     Context *context;
-    uint64_t id;
     bool read_only;
     bool needs_poison;
     bool pooled; /* only its blocks may be used */

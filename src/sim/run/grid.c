@@ -8,7 +8,6 @@
 #include "sim/run/block.h"
 
 enum {
-    MAX_PARAMETERS = 32764,
     SIGNAL_STACK_BYTES = 256 << 10,
 };
 
@@ -19,7 +18,7 @@ SimIndex pycudac_sim_block_index;
 SimIndex pycudac_sim_block_size;
 SimIndex pycudac_sim_grid_size;
 
-static void *arguments[MAX_PARAMETERS];
+static void *arguments[MAX_ARGUMENT_BYTES]; /* each is at least a byte */
 static uint64_t blocks_done;
 static bool in_block;
 

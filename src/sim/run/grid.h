@@ -3,6 +3,10 @@
 
 #include "sim/api/module.h"
 
+enum {
+    MAX_ARGUMENT_BYTES = 32764
+};
+
 typedef struct {
     unsigned x;
     unsigned y;
