@@ -163,27 +163,16 @@ static PyObject *array_function(PyObject *self, PyObject *args)
                        types, arguments, keywords);
 }
 
-static PyObject *call_texture_function(const char *name, PyObject *array, PyObject *args,
-                                       PyObject *kwargs)
-{
-    PyObject *module = PyImport_ImportModule("pycudac._texture_references");
-    PyObject *function = module ? PyObject_GetAttrString(module, name) : NULL;
-    PyObject *method = function ? PyMethod_New(function, array) : NULL;
-    PyObject *result = method ? PyObject_Call(method, args, kwargs) : NULL;
-    Py_XDECREF(method);
-    Py_XDECREF(function);
-    Py_XDECREF(module);
-    return result;
-}
+static const char texture_module[] = "pycudac._texture_references";
 
 static PyObject *bind_to_texref(PyObject *self, PyObject *args, PyObject *kwargs)
 {
-    return call_texture_function("bind_to_texref", self, args, kwargs);
+    return call_as_method(texture_module, "bind_to_texref", self, args, kwargs);
 }
 
 static PyObject *bind_to_texref_ext(PyObject *self, PyObject *args, PyObject *kwargs)
 {
-    return call_texture_function("bind_to_texref_ext", self, args, kwargs);
+    return call_as_method(texture_module, "bind_to_texref_ext", self, args, kwargs);
 }
 
 static PyMethodDef methods[] = {

@@ -87,3 +87,16 @@ void error_add_prefix(const char *format, ...)
     Py_XDECREF(error.value);
     Py_XDECREF(error.traceback);
 }
+
+PyObject *call_as_method(const char *module_name, const char *name, PyObject *self, PyObject *args,
+                         PyObject *kwargs)
+{
+    PyObject *module = PyImport_ImportModule(module_name);
+    PyObject *function = module ? PyObject_GetAttrString(module, name) : NULL;
+    PyObject *method = function ? PyMethod_New(function, self) : NULL;
+    PyObject *result = method ? PyObject_Call(method, args, kwargs) : NULL;
+    Py_XDECREF(method);
+    Py_XDECREF(function);
+    Py_XDECREF(module);
+    return result;
+}

@@ -35,3 +35,7 @@ void error_restore(SavedError saved);
 /* Raises the pending exception again as "prefix: message". The format is PyUnicode_FromFormat's.
  * Only for classes that are made from a message alone. */
 void error_add_prefix(const char *format, ...);
+
+/* Calls a Python module's function with `self` as its first argument. */
+PyObject *call_as_method(const char *module_name, const char *name, PyObject *self, PyObject *args,
+                         PyObject *kwargs);

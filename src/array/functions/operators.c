@@ -113,32 +113,21 @@ PyType_Slot operator_slots[] = {
     {0, NULL},
 };
 
-/* Calls a function of gpuarray's Python half with the array as its first argument. */
-static PyObject *call_math(const char *name, PyObject *self, PyObject *args, PyObject *kwargs)
-{
-    PyObject *module = PyImport_ImportModule("pycudac.gpuarray._math");
-    PyObject *function = module ? PyObject_GetAttrString(module, name) : NULL;
-    PyObject *method = function ? PyMethod_New(function, self) : NULL;
-    PyObject *result = method ? PyObject_Call(method, args, kwargs) : NULL;
-    Py_XDECREF(method);
-    Py_XDECREF(function);
-    Py_XDECREF(module);
-    return result;
-}
+static const char math_module[] = "pycudac.gpuarray._math";
 
 static PyObject *clip(PyObject *self, PyObject *args, PyObject *kwargs)
 {
-    return call_math("clip", self, args, kwargs);
+    return call_as_method(math_module, "clip", self, args, kwargs);
 }
 
 static PyObject *round_to(PyObject *self, PyObject *args, PyObject *kwargs)
 {
-    return call_math("round", self, args, kwargs);
+    return call_as_method(math_module, "round", self, args, kwargs);
 }
 
 static PyObject *mul_add(PyObject *self, PyObject *args, PyObject *kwargs)
 {
-    return call_math("_mul_add", self, args, kwargs);
+    return call_as_method(math_module, "_mul_add", self, args, kwargs);
 }
 
 static PyObject *conjugate(PyObject *self, PyObject *const *args, Py_ssize_t nargs,
@@ -174,7 +163,7 @@ static PyObject *array_ufunc(PyObject *self, PyObject *args, PyObject *kwargs)
                  (!kwargs || PyDict_GET_SIZE(kwargs) == (out != NULL));
     PyObject *name = plain ? PyDict_GetItem(numpy_ufuncs, items[0]) : NULL;
     if (!name)
-        return call_math("_array_ufunc", self, args, kwargs);
+        return call_as_method(math_module, "_array_ufunc", self, args, kwargs);
     const Ufunc *ufunc = ufunc_named(name);
     if (!ufunc)
         return NULL;

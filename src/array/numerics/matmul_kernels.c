@@ -1,5 +1,6 @@
 #include "array/numerics/matmul.h"
 
+#include "array/engine/block.h"
 #include "array/engine/kernel_table.h"
 
 enum {
@@ -55,11 +56,6 @@ static int64_t choose_splits(const MatrixProduct *matrices, int64_t size)
     return Py_MAX(1, Py_MIN(splits, MATMUL_THREADS));
 }
 
-static int64_t parts(int64_t whole, int64_t part)
-{
-    return (whole + part - 1) / part;
-}
-
 int kernels_multiply(Work *work, const Product *product)
 {
     MatrixProduct matrices = product->matrices;
@@ -79,9 +75,9 @@ int kernels_multiply(Work *work, const Product *product)
 
     int64_t size = matrices.batch_size * c->rows * c->columns;
     SumSharing sharing = {.lanes = choose_lanes(&matrices, size, itemsize)};
-    int64_t squares = parts(c->rows, MATMUL_TILE) * parts(c->columns, MATMUL_TILE);
-    int64_t blocks =
-        variant.tiled ? matrices.batch_size * squares : parts(size, MATMUL_THREADS / sharing.lanes);
+    int64_t squares = divide_up(c->rows, MATMUL_TILE) * divide_up(c->columns, MATMUL_TILE);
+    int64_t blocks = variant.tiled ? matrices.batch_size * squares
+                                   : divide_up(size, MATMUL_THREADS / sharing.lanes);
     int64_t splits = variant.tiled ? 1 : choose_splits(&matrices, size);
     Allocation *block_sums = NULL;
     if (splits > 1) {
