@@ -169,9 +169,10 @@ class TextureObject(_TextureHandle):
             if pitch:
                 raise TypeError("pitch goes with descriptor; a GPUArray has its own")
             descriptor, pitch = _describe(source)
-        if descriptor_fields(descriptor)[2] > 1:
+        _, height, depth, *_ = descriptor_fields(descriptor)
+        if depth > 1:
             raise LogicError("a texture in device memory cannot have a depth: put it in an Array")
-        if descriptor_fields(descriptor)[1] == 0 and filter_mode != _enums.filter_mode.POINT:
+        if height == 0 and filter_mode != _enums.filter_mode.POINT:
             raise LogicError("linear memory cannot be filtered: put it in an Array")
         bind_memory(self, source, descriptor, pitch, sampling)
 

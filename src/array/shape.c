@@ -246,7 +246,8 @@ static size_t magnitude(Py_ssize_t stride)
     return stride < 0 ? -(size_t)stride : (size_t)stride;
 }
 
-void axes_by_stride(int ndim, const Py_ssize_t *strides, int *axes)
+/* The axes from the widest stride to the narrowest. Ties stay in C order. */
+static void axes_by_stride(int ndim, const Py_ssize_t *strides, int *axes)
 {
     for (int axis = 0; axis < ndim; axis++) {
         int place = axis;

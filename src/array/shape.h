@@ -59,8 +59,6 @@ bool strides_are_dense(int ndim, const Py_ssize_t *dims, const Py_ssize_t *strid
 /* Whether two sets of strides for one shape give each index the same offset. */
 bool strides_agree(int ndim, const Py_ssize_t *dims, const Py_ssize_t *strides,
                    const Py_ssize_t *other_strides);
-/* The axes from the widest stride to the narrowest. Ties stay in C order. */
-void axes_by_stride(int ndim, const Py_ssize_t *strides, int *axes);
 
 /* The bytes that a layout reaches, as offsets from its first element: low <= 0 <= high. */
 typedef struct {
