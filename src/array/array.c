@@ -155,7 +155,8 @@ int array_setup(PyObject *module)
         attributes_setup() < 0 || create_setup(module) < 0 || ramps_setup(module) < 0 ||
         views_setup(module) < 0 || reshape_setup() < 0 || array_copies_setup() < 0 ||
         concatenate_setup(module) < 0 || host_setup(module) < 0 || protocols_setup() < 0 ||
-        exchange_setup(module) < 0)
+        exchange_setup() < 0 || convert_setup(module) < 0)
         return -1;
+    as_pointer_setup();
     return PyModule_AddFunctions(module, functions);
 }

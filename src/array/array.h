@@ -150,6 +150,8 @@ GPUArray *array_copy(Work *work, GPUArray *array, PyArray_Descr *descr, char ord
 /* Wraps another library's device array, ordered before `work` (NULL: the default stream). Gives a
  * new reference to an array or, when the object is no such thing, to Py_NotImplemented. */
 PyObject *array_import(PyObject *object, Work *work);
+/* The same, with a `stream=` argument in place of a Work. */
+PyObject *array_import_on(PyObject *object, PyObject *stream);
 /* A GPUArray as it is, another library's device array wrapped, or anything that np.asarray takes
  * uploaded; then cast, unless `descr` is NULL. The result is touched. */
 GPUArray *array_from_object(Work *work, PyObject *object, PyArray_Descr *descr);

@@ -89,7 +89,7 @@ static PyObject *convert_on_host(PyObject *value, PyArray_Descr *descr)
 
 int array_store(Work *work, GPUArray *target, PyObject *value)
 {
-    PyObject *source = is_array(value) ? Py_NewRef(value) : array_import(value, work);
+    PyObject *source = array_import(value, work);
     int result = -1;
     if (source == Py_NotImplemented) {
         Py_SETREF(source, convert_on_host(value, target->descr));

@@ -20,10 +20,12 @@ void assigned_discard(GPUArray *array);
 /* create.c */
 int array_init(PyObject *self, PyObject *args, PyObject *kwargs);
 
-/* exchange.c: a checked GPUArray if the object is on a device, or else a NumPy array. Another
+/* convert.c: a checked GPUArray if the object is on a device, or else a NumPy array. Another
  * library's array is ordered before the `stream=` argument. */
 PyObject *array_or_ndarray(PyObject *object, PyObject *stream);
-/* The current context if it is on that device, or else the device's primary one. Borrowed. */
+
+/* exchange.c: the current context if it is on that device, or else the device's primary one.
+ * Borrowed. */
 Context *context_for_device(CUdevice device);
 
 /* views.c */
@@ -64,4 +66,6 @@ int array_copies_setup(void);
 int concatenate_setup(PyObject *module);
 int host_setup(PyObject *module);
 int protocols_setup(void);
-int exchange_setup(PyObject *module);
+int exchange_setup(void);
+int convert_setup(PyObject *module);
+void as_pointer_setup(void);

@@ -26,18 +26,6 @@ bool scalar_type(PyObject *object, OperandType *type)
     return true;
 }
 
-PyObject *import_before(PyObject *object, PyObject *stream)
-{
-    if (!stream || stream == Py_None)
-        return array_import(object, NULL);
-    Work work;
-    if (work_begin(&work, NULL, stream) < 0)
-        return NULL;
-    PyObject *array = array_import(object, &work);
-    work_end(&work);
-    return array;
-}
-
 static PyObject *from_host_array(PyArrayObject *array, OperandType *type)
 {
     if (PyArray_NDIM(array) > 0) {
@@ -60,7 +48,7 @@ PyObject *operand_from_object(PyObject *object, PyObject *stream, OperandType *t
     else if (PyArray_Check(object))
         return from_host_array((PyArrayObject *)object, type);
     else
-        object = is_array(object) ? Py_NewRef(object) : import_before(object, stream);
+        object = array_import_on(object, stream);
     if (!object || object == Py_NotImplemented)
         return object;
 

@@ -10,9 +10,6 @@
  * gives Py_NotImplemented. */
 PyObject *operand_from_object(PyObject *object, PyObject *stream, OperandType *type);
 
-/* array_import, with `stream=` in place of a Work. */
-PyObject *import_before(PyObject *object, PyObject *stream);
-
 /* Whether the object is a Python or NumPy number of a dtype that the device has, and which. */
 bool scalar_type(PyObject *object, OperandType *type);
 

@@ -76,8 +76,8 @@ static int hold_arguments(Call *call, PyObject *args, PyObject *stream)
 {
     for (; call->count < PyTuple_GET_SIZE(args); call->count++) {
         PyObject *value = PyTuple_GET_ITEM(args, call->count);
-        bool foreign = call->roles[call->count] != 's' && !is_array(value);
-        PyObject *wrapped = foreign ? import_before(value, stream) : Py_NewRef(value);
+        bool scalar = call->roles[call->count] == 's';
+        PyObject *wrapped = scalar ? Py_NewRef(value) : array_import_on(value, stream);
         if (!wrapped)
             return -1;
         if (wrapped == Py_NotImplemented)

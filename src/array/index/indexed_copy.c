@@ -105,7 +105,7 @@ static GPUArray *upload_values(Work *work, PyArray_Descr *descr, PyObject *value
 
 GPUArray *values_to_assign(Work *work, GPUArray *target, PyObject *values)
 {
-    PyObject *resident = is_array(values) ? Py_NewRef(values) : array_import(values, work);
+    PyObject *resident = array_import(values, work);
     if (!resident)
         return NULL;
     GPUArray *array = resident == Py_NotImplemented

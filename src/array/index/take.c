@@ -43,7 +43,7 @@ static GPUArray *upload_indices(Work *work, PyObject *object)
 
 GPUArray *index_array_from(Work *work, PyObject *object)
 {
-    PyObject *resident = is_array(object) ? Py_NewRef(object) : array_import(object, work);
+    PyObject *resident = array_import(object, work);
     if (!resident)
         return NULL;
     GPUArray *array = resident == Py_NotImplemented ? upload_indices(work, object)
