@@ -24,10 +24,6 @@ int array_init(PyObject *self, PyObject *args, PyObject *kwargs);
  * library's array is ordered before the `stream=` argument. */
 PyObject *array_or_ndarray(PyObject *object, PyObject *stream);
 
-/* exchange.c: the current context if it is on that device, or else the device's primary one.
- * Borrowed. */
-Context *context_for_device(CUdevice device);
-
 /* views.c */
 GPUArray *array_field(GPUArray *array, PyObject *name);
 /* `length` elements along one axis, from `start`. */

@@ -100,6 +100,7 @@ typedef PFN_cuCtxSynchronize_v2000 PFN_cuProfilerStop_v4000;
     X(MemsetD2D32Async, 3020)                                                                      \
     X(StreamCreateWithPriority, 5050)                                                              \
     X(StreamDestroy, 4000)                                                                         \
+    X(StreamGetCtx, 9020)                                                                          \
     X(StreamQuery, 2000)                                                                           \
     X(StreamSynchronize, 2000)                                                                     \
     X(StreamWaitEvent, 3020)                                                                       \

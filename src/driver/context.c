@@ -250,6 +250,14 @@ Context *context_current(void)
     return context && CU_CALL(CtxSetCurrent, context->handle) == 0 ? context : NULL;
 }
 
+Context *context_for_device(CUdevice device)
+{
+    Context *current = NULL;
+    if (device_by_ordinal(device, &device) < 0 || context_peek(&current) < 0)
+        return NULL;
+    return current && current->device == device ? current : context_primary(device);
+}
+
 void contexts_release_kept(void)
 {
     Context *context = (Context *)Py_XNewRef(contexts);

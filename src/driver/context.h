@@ -58,6 +58,8 @@ extern PyTypeObject *Context_Type;
 Context *context_current(void);
 Context *context_primary(CUdevice device);
 Context *context_from_handle(CUcontext handle);
+/* The current context if it is on that device, or else the device's primary one. Borrowed. */
+Context *context_for_device(CUdevice device);
 
 /* Makes a context current until context_leave, pushing it only if it must. */
 typedef struct {

@@ -62,7 +62,7 @@ static int device_count(int *count)
     return driver_start() < 0 ? -1 : CU_CALL(DeviceGetCount, count);
 }
 
-static int device_by_ordinal(long ordinal, CUdevice *handle)
+int device_by_ordinal(long ordinal, CUdevice *handle)
 {
     int count = 0;
     if (device_count(&count) < 0)

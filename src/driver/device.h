@@ -15,6 +15,8 @@ int driver_load(void);
 int driver_start(void);
 
 PyObject *device_new(CUdevice handle);
+/* Starts the driver, and raises if there is no such device. */
+int device_by_ordinal(long ordinal, CUdevice *handle);
 /* Takes a Device or an ordinal. */
 int device_from_object(PyObject *object, CUdevice *handle);
 /* CUDA_DEVICE, else 0. */

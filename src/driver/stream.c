@@ -2,6 +2,7 @@
 
 #include "binding/arguments.h"
 #include "binding/objects.h"
+#include "driver/device.h"
 #include "driver/entered.h"
 #include "driver/event.h"
 #include "driver/keep.h"
@@ -76,6 +77,21 @@ int stream_parse(PyObject *argument, StreamChoice *choice)
         return -1;
     }
     return result;
+}
+
+int stream_context(const StreamChoice *choice, Context **context)
+{
+    if (choice->queue)
+        *context = choice->queue->context;
+    if ((size_t)choice->handle < LOWEST_ADDRESS)
+        return 0;
+    CUcontext handle = NULL;
+    if (driver_start() < 0 || CU_CALL(StreamGetCtx, choice->handle, &handle) < 0)
+        return -1;
+    /* Only the device counts: a green context's stream works on the primary one's memory. */
+    const Context *owner = context_from_handle(handle);
+    *context = owner ? context_for_device(owner->device) : NULL;
+    return *context ? 0 : -1;
 }
 
 int stream_resolve(const StreamChoice *choice, Context *context, Queue **queue)

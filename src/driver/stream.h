@@ -19,6 +19,8 @@ typedef struct {
 } StreamChoice;
 
 int stream_parse(PyObject *argument, StreamChoice *choice);
+/* Where work on the stream belongs (borrowed). Leaves `*context` as it is for a default stream. */
+int stream_context(const StreamChoice *choice, Context **context);
 /* The queue that the choice means in a context (borrowed); NULL for another library's stream. */
 int stream_resolve(const StreamChoice *choice, Context *context, Queue **queue);
 

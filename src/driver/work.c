@@ -25,10 +25,9 @@ static int redirect_to_capture(Work *work, Capture *capture)
 int work_begin(Work *work, Context *context, PyObject *stream)
 {
     StreamChoice choice = {0};
-    if (is_given(stream) && stream_parse(stream, &choice) < 0)
+    if (is_given(stream) &&
+        (stream_parse(stream, &choice) < 0 || (!context && stream_context(&choice, &context) < 0)))
         return -1;
-    if (!context && choice.queue)
-        context = choice.queue->context;
     if (context_enter(&work->scope, context) < 0)
         return -1;
     work->context = work->scope.context;

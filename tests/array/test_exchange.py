@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from layouts import NUMERIC, RECORD, assert_same, assert_same_layout, counting, seeded, twins
 from stream_kernels import NON_BLOCKING, N, add_one, kernel, slow_copy
 
+import pycudac
 from pycudac import driver, gpuarray, pool
 
 
@@ -206,6 +207,21 @@ def test_a_consumer_waits_for_a_slow_producer(wrap, own_stream):
     slow_copy(produced, source, producing)
     add_one(result, wrap(produced), consuming)
     assert set(result.get(stream=consuming).tolist()) == {8}
+
+
+@pytest.mark.parametrize("wrap", WRAPPERS)
+def test_a_raw_stream_brings_its_device(wrap):
+    if driver.Device.count() < 2:
+        pytest.skip("needs two devices")
+    with pycudac.device(1):
+        source, produced = gpuarray.full(N, 7, "i4"), gpuarray.zeros(N, "i4")
+        producing, consuming = driver.Stream(NON_BLOCKING), driver.Stream(NON_BLOCKING)
+        driver.Context.synchronize()
+        slow_copy(produced, source, producing)
+    doubled = gpuarray.multiply(wrap(produced), 2, stream=consuming.handle)
+    assert set(doubled.get(stream=consuming).tolist()) == {14}
+    assert gpuarray.asarray(wrap(produced), stream=consuming.handle).device == 1
+    assert gpuarray.to_gpu_async(np.ones(4), stream=consuming.handle).device == 1
 
 
 def test_the_stream_that_an_interface_names_is_awaited():

@@ -4,22 +4,6 @@
 #include "binding/arguments.h"
 #include "binding/objects.h"
 #include "driver/device.h"
-#include "driver/memory/pointer.h"
-
-Context *context_for_device(CUdevice device)
-{
-    CUcontext handle = NULL;
-    CUdevice checked;
-    PyObject *ordinal = PyLong_FromLong(device);
-    int result = ordinal && driver_start() == 0 ? device_from_object(ordinal, &checked) : -1;
-    Py_XDECREF(ordinal);
-    if (result < 0 || CU_CALL(CtxGetCurrent, &handle) < 0)
-        return NULL;
-    Context *current = handle ? context_from_handle(handle) : NULL;
-    if (handle && (!current || current->device == device))
-        return current;
-    return context_primary(device);
-}
 
 Context *context_of_address(CUdeviceptr address)
 {

@@ -74,6 +74,14 @@ CUresult sim_StreamDestroy(CUstream handle)
     return CUDA_SUCCESS;
 }
 
+CUresult sim_StreamGetCtx(CUstream handle, CUcontext *context)
+{
+    Stream *stream;
+    TRY(stream_resolve(handle, &stream));
+    *context = (CUcontext)stream->object.context->object.handle;
+    return CUDA_SUCCESS;
+}
+
 CUresult sim_StreamQuery(CUstream handle)
 {
     Stream *stream;
