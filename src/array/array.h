@@ -155,7 +155,3 @@ PyObject *array_import_on(PyObject *object, PyObject *stream);
 /* A GPUArray as it is, another library's device array wrapped, or anything that np.asarray takes
  * uploaded; then cast, unless `descr` is NULL. The result is touched. */
 GPUArray *array_from_object(Work *work, PyObject *object, PyArray_Descr *descr);
-/* The values of a touched array in a new NumPy array. Waits for the stream. */
-PyObject *array_to_host(Work *work, GPUArray *array);
-/* The value of an array of one element as a NumPy scalar. Waits for the default stream. */
-PyObject *array_to_scalar(GPUArray *array);

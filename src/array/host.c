@@ -192,7 +192,7 @@ static int download(Work *work, GPUArray *array, PyArrayObject *host, bool async
     return failed ? -1 : 0;
 }
 
-PyObject *array_to_host(Work *work, GPUArray *array)
+static PyObject *to_new_host_array(Work *work, GPUArray *array)
 {
     PyArrayObject *host = host_array_like(array);
     if (host && download(work, array, host, false) < 0)
@@ -359,7 +359,7 @@ static PyObject *get_values(GPUArray *array, PyObject *destination, bool pageloc
         if (host && get_into(&work, array, host, asynchronous) < 0)
             Py_CLEAR(host);
     } else {
-        host = array_to_host(&work, array);
+        host = to_new_host_array(&work, array);
     }
     work_end(&work);
     return host;

@@ -12,7 +12,7 @@ static PyObject *in_python_with(const char *function, PyObject *array, PyObject 
     return call_python("pycudac.gpuarray._protocols", function, "(OO)", array, argument);
 }
 
-PyObject *array_to_scalar(GPUArray *array)
+static PyObject *only_element(GPUArray *array)
 {
     if (array_check(array) < 0)
         return NULL;
@@ -29,7 +29,7 @@ PyObject *array_to_scalar(GPUArray *array)
 /* Through Python's own scalar, which refuses to drop an imaginary part. */
 static PyObject *convert_item(GPUArray *array, PyTypeObject *type)
 {
-    PyObject *scalar = array_to_scalar(array);
+    PyObject *scalar = only_element(array);
     PyObject *item = scalar ? PyObject_CallMethod(scalar, "item", NULL) : NULL;
     PyObject *result = item ? PyObject_CallOneArg((PyObject *)type, item) : NULL;
     Py_XDECREF(item);
@@ -76,7 +76,7 @@ static int to_bool(GPUArray *self)
                                      "`array.size > 0` to check that an array is not empty.");
         return -1;
     }
-    PyObject *scalar = array_to_scalar(self);
+    PyObject *scalar = only_element(self);
     int truth = scalar ? PyObject_IsTrue(scalar) : -1;
     Py_XDECREF(scalar);
     return truth;

@@ -72,7 +72,7 @@ static Allocation *call_allocator(Work *work, GPUArray *array, PyObject *allocat
     return memory;
 }
 
-int array_allocate(Work *work, GPUArray *array, PyObject *allocator, const Layout *layout)
+static int give_memory(Work *work, GPUArray *array, PyObject *allocator, const Layout *layout)
 {
     Span span;
     if (layout_span(layout, &span) < 0)
@@ -104,7 +104,7 @@ int array_allocate(Work *work, GPUArray *array, PyObject *allocator, const Layou
 GPUArray *array_new_from(Work *work, PyObject *allocator, const Layout *layout)
 {
     GPUArray *array = array_blank(GPUArray_Type);
-    if (array && array_allocate(work, array, allocator, layout) < 0)
+    if (array && give_memory(work, array, allocator, layout) < 0)
         Py_CLEAR(array);
     return array;
 }

@@ -8,9 +8,7 @@ int parse_allocator(PyObject *value, PyObject **allocator);
 /* What `.allocator` gives for the pool. Borrowed. */
 PyObject *default_allocator(void);
 
-/* Gives a blank array this layout and fresh memory, from the pool if `allocator` is NULL. */
-int array_allocate(Work *work, GPUArray *array, PyObject *allocator, const Layout *layout);
-/* The same, in a new plain GPUArray. */
+/* A plain GPUArray with this layout and fresh memory, from the pool if `allocator` is NULL. */
 GPUArray *array_new_from(Work *work, PyObject *allocator, const Layout *layout);
 /* Like array_new, for any layout without gaps. */
 GPUArray *array_new_result(Work *work, GPUArray *parent, const Layout *layout);

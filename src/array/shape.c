@@ -241,17 +241,14 @@ void strides_in_order(int ndim, const Py_ssize_t *dims, Py_ssize_t itemsize, cha
     }
 }
 
-static size_t magnitude(Py_ssize_t stride)
-{
-    return stride < 0 ? -(size_t)stride : (size_t)stride;
-}
-
 /* The axes from the widest stride to the narrowest. Ties stay in C order. */
 static void axes_by_stride(int ndim, const Py_ssize_t *strides, int *axes)
 {
     for (int axis = 0; axis < ndim; axis++) {
         int place = axis;
-        for (; place > 0 && magnitude(strides[axes[place - 1]]) < magnitude(strides[axis]); place--)
+        for (; place > 0 &&
+               stride_magnitude(strides[axes[place - 1]]) < stride_magnitude(strides[axis]);
+             place--)
             axes[place] = axes[place - 1];
         axes[place] = axis;
     }

@@ -47,6 +47,12 @@ int shape_error(PyObject *type, const char *format, int ndim, const Py_ssize_t *
 /* Widens `shape` by one more operand, or raises ValueError. Start with `shape.ndim = 0`. */
 int shape_broadcast(Shape *shape, int ndim, const Py_ssize_t *dims);
 
+/* Unsigned, since an axis of length 1 can have any stride. */
+static inline size_t stride_magnitude(Py_ssize_t stride)
+{
+    return stride < 0 ? -(size_t)stride : (size_t)stride;
+}
+
 /* Strides without gaps, in the order 'C' or 'F'. */
 void strides_in_order(int ndim, const Py_ssize_t *dims, Py_ssize_t itemsize, char order,
                       Py_ssize_t *strides);

@@ -55,16 +55,10 @@ static void add_alias(Repair *repair, const Tokens *tokens, int index)
 static void add_macro_aliases(Repair *repair, const Tokens *tokens)
 {
     for (int i = 0; i < tokens->count; i++) {
-        if (tokens->items[i].kind != TOKEN_DIRECTIVE || !token_is(tokens, i + 1, "define"))
-            continue;
-        int body = i + 3;
-        if (token_is(tokens, body, "(")) {
-            while (body < i + MAX_REFERENCE_TOKENS && !token_is(tokens, body, ")"))
-                body++;
-            body++;
-        }
-        if (is_reference_type(tokens, body + token_is(tokens, body, "static")))
-            add_alias(repair, tokens, i + 2);
+        Definition macro;
+        if (read_definition(tokens, i, &macro) &&
+            is_reference_type(tokens, macro.body + token_is(tokens, macro.body, "static")))
+            add_alias(repair, tokens, macro.name);
     }
 }
 

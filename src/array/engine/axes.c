@@ -43,18 +43,12 @@ void axes_swap(Axes *axes, int one, int other)
         swap(&axes->strides[one][k], &axes->strides[other][k]);
 }
 
-/* Unsigned, since an axis of length 1 can have any stride. */
-static uint64_t magnitude(int64_t stride)
-{
-    return stride < 0 ? -(uint64_t)stride : (uint64_t)stride;
-}
-
 void axes_sort(Axes *axes, int operand)
 {
     for (int next = 1; next < axes->rank; next++) {
         for (int axis = next; axis > 0; axis--) {
-            if (magnitude(axes->strides[axis - 1][operand]) <=
-                magnitude(axes->strides[axis][operand]))
+            if (stride_magnitude(axes->strides[axis - 1][operand]) <=
+                stride_magnitude(axes->strides[axis][operand]))
                 break;
             axes_swap(axes, axis - 1, axis);
         }
@@ -106,7 +100,7 @@ bool axes_are_wide(const Axes *axes)
     for (int k = 0; k < axes->operand_count; k++) {
         uint64_t reach = 0;
         for (int axis = 0; axis < axes->rank; axis++) {
-            uint64_t stride = magnitude(axes->strides[axis][k]);
+            uint64_t stride = stride_magnitude(axes->strides[axis][k]);
             reach += stride * axes->extents[axis];
             if (stride > INT32_MAX || reach > INT32_MAX)
                 return true;

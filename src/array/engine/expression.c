@@ -96,27 +96,19 @@ int expression_append(Expression *expression, Operation operation, const int *ar
     return add_node(expression, node);
 }
 
-int expression_apply(Expression *expression, Operation operation, const int *arguments)
+int expression_binary(Expression *expression, Operation operation, int left, int right)
 {
-    int arity = operation_table[operation].arity;
-    OperandType types[MAX_ARITY] = {0};
-    for (int k = 0; k < arity; k++) {
-        if (arguments[k] < 0)
-            return -1;
-        types[k] = (OperandType){expression_dtype(expression, arguments[k]), false};
-    }
+    if (left < 0 || right < 0)
+        return -1;
+    OperandType types[MAX_ARITY] = {{expression_dtype(expression, left), false},
+                                    {expression_dtype(expression, right), false}};
     Resolution resolution;
     if (operation_resolve(operation, types, &resolution) < 0)
         return -1;
     int converted[MAX_ARITY] = {0};
-    for (int k = 0; k < arity; k++)
-        converted[k] = expression_cast(expression, arguments[k], resolution.arguments[k]);
+    converted[0] = expression_cast(expression, left, resolution.arguments[0]);
+    converted[1] = expression_cast(expression, right, resolution.arguments[1]);
     return expression_append(expression, operation, converted, resolution.result);
-}
-
-int expression_binary(Expression *expression, Operation operation, int left, int right)
-{
-    return expression_apply(expression, operation, (int[MAX_ARITY]){left, right});
 }
 
 int expression_output(Expression *expression, int node)

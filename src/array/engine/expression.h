@@ -60,7 +60,6 @@ int expression_position(Expression *expression);
 int expression_cast(Expression *expression, int node, DType dtype);
 
 /* Applies NumPy's type rule, with the casts that it asks for. */
-int expression_apply(Expression *expression, Operation operation, const int *arguments);
 int expression_binary(Expression *expression, Operation operation, int left, int right);
 /* For arguments that already have the dtypes that the operation's rule gave. */
 int expression_append(Expression *expression, Operation operation, const int *arguments,
