@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import operator
+import struct
 from collections.abc import Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from pycudac import _enums
 from pycudac._core import Array, Context, _device_address, _TextureHandle
@@ -20,7 +23,7 @@ REPEATING_MODES = (_enums.address_mode.WRAP, _enums.address_mode.MIRROR)
 
 
 class Sampling(NamedTuple):
-    """How a texture is read, as `_TextureHandle` takes it."""
+    """How a texture is read."""
 
     address_modes: tuple[int, ...]
     filter_mode: int
@@ -48,25 +51,32 @@ def texel_size(format: int, channels: int) -> int:
     return FORMAT_DTYPES[format].itemsize * channels
 
 
-def _suit(sampling: Sampling, format: int) -> Sampling:
-    """The sampling as the driver wants it for this format. Raises if no hardware can do it."""
+def _integer_border(values: tuple[float, ...], dtype: np.dtype[Any]) -> bytes:
+    """The driver takes an integer's bits in place of a float."""
+    limits = np.iinfo(dtype)
+    if not all(limits.min <= value <= limits.max and value == int(value) for value in values):
+        raise LogicError(
+            f"a texture that is read as {dtype} needs a border_color of whole numbers from "
+            f"{limits.min} to {limits.max}, not {values}"
+        )
+    return struct.pack("4i" if dtype.kind == "i" else "4I", *map(int, values))
+
+
+def _suit(sampling: Sampling, format: int) -> tuple[tuple[int, ...], int, int, bytes]:
+    """The sampling as `_TextureHandle` takes it. Raises if no hardware can do it in this format."""
     dtype = FORMAT_DTYPES[format]
-    if dtype.kind == "f":
-        return sampling._replace(flags=sampling.flags & ~TRSF_READ_AS_INTEGER)
-    as_integer = sampling.flags & TRSF_READ_AS_INTEGER
-    if not as_integer and dtype.itemsize == 4:
+    flags = sampling.flags & ~TRSF_READ_AS_INTEGER if dtype.kind == "f" else sampling.flags
+    as_integer = flags & TRSF_READ_AS_INTEGER
+    if not as_integer and dtype.kind != "f" and dtype.itemsize == 4:
         raise LogicError(f"a texture of {dtype} cannot be read as floats; convert it to float32")
     if as_integer and sampling.filter_mode == _enums.filter_mode.LINEAR:
         raise LogicError(
             f"linear filtering gives floats, but this texture is read as {dtype}: use float data, "
             "or read 8-bit or 16-bit integers as normalized values"
         )
-    # The driver does not say whether it converts a border to integers or takes its bits.
-    if as_integer and any(sampling.border_color):
-        raise LogicError(
-            f"a texture that is read as {dtype} can only have a border of 0: use float data"
-        )
-    return sampling
+    color = sampling.border_color
+    border = _integer_border(color, dtype) if as_integer else struct.pack("4f", *color)
+    return sampling.address_modes, sampling.filter_mode, flags, border
 
 
 def bind_array(texture: _TextureHandle, array: Array, sampling: Sampling) -> None:
@@ -106,8 +116,8 @@ def bind_memory(
             )
     else:
         sampling = sampling._replace(filter_mode=_enums.filter_mode.POINT)
-    sampling = _suit(sampling, format)
-    texture._bind_memory(memory, sampling, format, channels, width, height, pitch, lead)
+    suited = _suit(sampling, format)
+    texture._bind_memory(memory, suited, format, channels, width, height, pitch, lead)
 
 
 def _describe(array: Any) -> tuple[ArrayDescriptor, int]:
@@ -158,7 +168,7 @@ class TextureObject(_TextureHandle):
         flags = TRSF_NORMALIZED_COORDINATES if normalized_coordinates else 0
         flags |= 0 if normalized_values else TRSF_READ_AS_INTEGER
         filter_mode = checked_filter_mode(filter_mode)
-        sampling = Sampling(tuple(modes), filter_mode, flags, tuple(border_color))
+        sampling = Sampling(tuple(modes), filter_mode, flags, tuple(map(float, border_color)))
 
         if isinstance(source, Array):
             if descriptor is not None or pitch:

@@ -8,6 +8,7 @@ import pytest
 import pycudac.driver as drv
 from pycudac import compiler, gpuarray
 from pycudac.compiler import SourceModule
+from pycudac.tools import dtype_to_ctype
 
 fetches = pytest.mark.gpu(reason="the simulator has no texture hardware")
 
@@ -86,7 +87,25 @@ def test_objects_filter_and_address(objects):
     assert sample(99, 3, gpuarray.to_gpu(MATRIX)[:, :5]) == 28
     white = drv.matrix_to_array(np.full((1, 1), 255, "u1"), "C")
     assert sample(0, 0, white, normalized_values=True) == 1
+    gray = {"address_mode": drv.address_mode.BORDER, "border_color": [0.2] * 4}
+    assert sample(9, 0, white, normalized_values=True, **gray) == pytest.approx(0.2, abs=1 / 255)
     assert sample(0, 0, drv.matrix_to_array(np.full((1, 1), 1.5, "f2"), "C")) == 1.5
+
+
+@fetches
+@pytest.mark.parametrize("normalized", [False, True])
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4"])
+def test_an_integer_texture_reads_its_border(dtype, normalized):
+    channel = dtype_to_ctype(dtype)
+    module = SourceModule(f"""
+        __global__ void outside({channel} *out, cudaTextureObject_t t) {{
+            *out = tex2D<{channel}>(t, -2.0f, 0.5f);
+        }}""")
+    array = drv.matrix_to_array(np.ones((2, 2), dtype), "C")
+    options = {"address_mode": drv.address_mode.BORDER, "normalized_coordinates": normalized}
+    for border in (np.iinfo(dtype).min, 7, np.iinfo(dtype).max):
+        texture = drv.TextureObject(array, border_color=[border] * 4, **options)
+        assert value(module, "outside", dtype, texture) == border
 
 
 @fetches
@@ -209,8 +228,9 @@ def test_a_reference_remembers_its_state():
 
 def test_an_object_refuses_what_it_would_not_honour():
     plane = gpuarray.zeros((4, 8), "i4")
-    with pytest.raises(drv.LogicError, match="border of 0"):
-        drv.TextureObject(plane, address_mode=drv.address_mode.BORDER, border_color=[7] * 4)
+    for border in (0.5, 2**31, float("nan")):
+        with pytest.raises(drv.LogicError, match="whole numbers from -2147483648"):
+            drv.TextureObject(plane, border_color=[border] * 4)
     with pytest.raises(TypeError, match="pitch goes with descriptor"):
         drv.TextureObject(plane, pitch=64)
     box = drv.ArrayDescriptor3D()

@@ -72,16 +72,17 @@ static PyObject *bind(Texture *self, Binding binding, Context *context,
     Py_RETURN_NONE;
 }
 
-/* ((three address modes), filter mode, flags, (four border values)) */
+/* ((three address modes), filter mode, flags, the border's bytes) */
 static int read_sampling(PyObject *object, CUDA_TEXTURE_DESC *sampling)
 {
     int modes[3];
     int filter = 0;
-    float *border = sampling->borderColor;
-    if (!PyArg_Parse(object, "((iii)iO&(ffff))", &modes[0], &modes[1], &modes[2], &filter,
-                     convert_flags, &sampling->flags, &border[0], &border[1], &border[2],
-                     &border[3]))
+    const char *border = NULL;
+    Py_ssize_t size = 0;
+    if (!PyArg_Parse(object, "((iii)iO&y#)", &modes[0], &modes[1], &modes[2], &filter,
+                     convert_flags, &sampling->flags, &border, &size))
         return -1;
+    memcpy(sampling->borderColor, border, Py_MIN((size_t)size, sizeof sampling->borderColor));
     for (int i = 0; i < 3; i++)
         sampling->addressMode[i] = (CUaddress_mode)modes[i];
     sampling->filterMode = (CUfilter_mode)filter;
