@@ -51,6 +51,7 @@ static void compress(Hash *hash, bool last)
     v[12] ^= hash->length;
     if (last)
         v[14] = ~v[14];
+#pragma GCC unroll 12
     for (int round = 0; round < 12; round++) {
         const uint8_t *order = schedule[round % 10];
         mix(v, 0, 4, 8, 12, words[order[0]], words[order[1]]);
