@@ -78,6 +78,14 @@ CHECKS = {
             add_one(theirs, theirs, stream=side)
             assert set(theirs.tolist()) == {6}
 
+        theirs, graph = torch.zeros(N, dtype=torch.int32, device="cuda"), torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            driver.memset_d32_async(theirs.data_ptr(), 4, N, torch.cuda.current_stream())
+            add_one(theirs, theirs, torch.cuda.current_stream())
+        assert not theirs.any()
+        graph.replay()
+        assert set(theirs.tolist()) == {5}
+
         kept = gpuarray.asarray(torch.full((N,), 3, device="cuda"))
         gc.collect()
         torch.zeros(N, dtype=torch.int64, device="cuda")
