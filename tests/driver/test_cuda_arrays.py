@@ -13,6 +13,7 @@ import pycudac.driver as drv
 from pycudac import gpuarray
 
 FLOAT = drv.array_format.FLOAT
+FLAGS = drv.array3d_flags
 
 
 def download(array, dtype):
@@ -54,6 +55,48 @@ def test_descriptors_come_back():
 def test_bad_descriptors(descriptor, error, words):
     with pytest.raises(error, match=words):
         drv.Array(descriptor)
+
+
+def byte_array(extents, flags):
+    return drv.Array(drv.ArrayDescriptor3D(*extents, drv.array_format.UNSIGNED_INT8, 1, flags))
+
+
+@pytest.mark.parametrize(
+    "extents, flags, limit",
+    [
+        ((..., 0, 0), 0, "TEXTURE1D_WIDTH"),
+        ((..., 0, 0), FLAGS.SURFACE_LDST, "SURFACE1D_WIDTH"),
+        ((..., 1, 0), 0, "TEXTURE2D_WIDTH"),
+        ((1, ..., 0), FLAGS.SURFACE_LDST, "SURFACE2D_HEIGHT"),
+        ((1, ..., 0), FLAGS.TEXTURE_GATHER, "TEXTURE2D_GATHER_HEIGHT"),
+        ((..., 1, 1), 0, "TEXTURE3D_WIDTH"),
+        ((1, 1, ...), 0, "TEXTURE3D_DEPTH_ALTERNATE"),
+        ((1, 1, ...), FLAGS.SURFACE_LDST, "SURFACE3D_DEPTH"),
+        ((..., 0, 1), FLAGS.LAYERED, "TEXTURE1D_LAYERED_WIDTH"),
+        ((1, 1, ...), FLAGS.LAYERED, "TEXTURE2D_LAYERED_LAYERS"),
+        ((1, 1, ...), FLAGS.LAYERED | FLAGS.CUBEMAP, "TEXTURECUBEMAP_LAYERED_LAYERS"),
+    ],
+)
+def test_arrays_end_where_the_attributes_say(extents, flags, limit):
+    most = drv.Context.get_device().get_attribute(drv.device_attribute[f"MAXIMUM_{limit}"])
+    byte_array([most if extent is ... else extent for extent in extents], flags)
+    with pytest.raises(drv.LogicError, match=f"no Array of .*{most + 1}"):
+        byte_array([most + 1 if extent is ... else extent for extent in extents], flags)
+
+
+@pytest.mark.parametrize(
+    "extents, flags",
+    [
+        ((2, 0, 2), 0),
+        ((2, 2, 0), FLAGS.LAYERED),
+        ((2, 3, 6), FLAGS.CUBEMAP),
+        ((2, 2, 12), FLAGS.CUBEMAP),
+        ((2, 2, 2), FLAGS.TEXTURE_GATHER),
+    ],
+)
+def test_extents_must_suit_the_flags(extents, flags):
+    with pytest.raises(drv.LogicError, match=f"with flags {flags:d}"):
+        byte_array(extents, flags)
 
 
 def test_unusable_arrays_raise():

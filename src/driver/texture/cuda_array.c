@@ -111,12 +111,26 @@ static int read_descriptor(PyObject *object, CUDA_ARRAY3D_DESCRIPTOR *descriptor
 typedef struct {
     CUarray handle;
     CUDA_ARRAY3D_DESCRIPTOR descriptor;
+    CUresult status;
 } Request;
 
 static CUresult create_handle(void *data)
 {
     Request *request = data;
-    return cu.Array3DCreate(&request->handle, &request->descriptor);
+    request->status = cu.Array3DCreate(&request->handle, &request->descriptor);
+    return request->status;
+}
+
+static int create(Context *context, Request *request, size_t size)
+{
+    int result = allocation_attempt(context, create_handle, request, size, "cuArray3DCreate");
+    const CUDA_ARRAY3D_DESCRIPTOR *shape = &request->descriptor;
+    if (request->status == CUDA_ERROR_INVALID_VALUE) {
+        error_add_prefix("the device has no Array of %zu x %zu x %zu with flags %u (its "
+                         "MAXIMUM_TEXTURE and MAXIMUM_SURFACE attributes give the limits)",
+                         shape->Width, shape->Height, shape->Depth, shape->Flags);
+    }
+    return result;
 }
 
 static int size_in_bytes(const CUDA_ARRAY3D_DESCRIPTOR *descriptor, size_t texel_size, size_t *size)
@@ -150,7 +164,7 @@ static int array_init(CudaArray *self, PyObject *args, PyObject *kwargs)
         return -1;
 
     Context *context = scope.context;
-    int result = allocation_attempt(context, create_handle, &request, size, "cuArray3DCreate");
+    int result = create(context, &request, size);
     /* Checked last, because another thread may have got in while the GIL was released. */
     if (result == 0 && self->context) {
         (void)cu.ArrayDestroy(request.handle);

@@ -1,10 +1,7 @@
 #include "sim/api/array.h"
 
+#include "sim/api/device.h"
 #include "sim/api/queue.h"
-
-enum {
-    MAX_EXTENT = 131072
-};
 
 static size_t channel_bytes(CUarray_format format)
 {
@@ -25,6 +22,43 @@ static size_t channel_bytes(CUarray_format format)
     }
 }
 
+static bool within(const CUDA_ARRAY3D_DESCRIPTOR *shape, size_t width, size_t height, size_t depth)
+{
+    return shape->Width <= width && shape->Height <= height && shape->Depth <= depth;
+}
+
+static bool plain_extents_fit(const CUDA_ARRAY3D_DESCRIPTOR *shape)
+{
+    bool surface = shape->Flags & CUDA_ARRAY3D_SURFACE_LDST;
+    if (!shape->Height)
+        return within(shape, surface ? MAX_LAYER_SIDE : MAX_ARRAY_WIDTH, 0, 0);
+    if (!shape->Depth)
+        return within(shape, MAX_ARRAY_WIDTH, MAX_ARRAY_HEIGHT, 0);
+    return within(shape, MAX_VOLUME_SIDE, MAX_VOLUME_SIDE, MAX_VOLUME_SIDE) ||
+           (!surface &&
+            within(shape, MAX_DEEP_VOLUME_SIDE, MAX_DEEP_VOLUME_SIDE, MAX_DEEP_VOLUME_DEPTH));
+}
+
+static bool extents_fit(const CUDA_ARRAY3D_DESCRIPTOR *shape)
+{
+    bool layers = shape->Depth && within(shape, MAX_LAYER_SIDE, MAX_LAYER_SIDE, MAX_LAYERS);
+    bool cubes = layers && shape->Width == shape->Height && shape->Depth % CUBE_FACES == 0;
+    switch (shape->Flags & ~CUDA_ARRAY3D_SURFACE_LDST) {
+    case 0:
+        return plain_extents_fit(shape);
+    case CUDA_ARRAY3D_LAYERED:
+        return layers;
+    case CUDA_ARRAY3D_CUBEMAP:
+        return cubes && shape->Depth == CUBE_FACES;
+    case CUDA_ARRAY3D_CUBEMAP | CUDA_ARRAY3D_LAYERED:
+        return cubes;
+    case CUDA_ARRAY3D_TEXTURE_GATHER:
+        return shape->Height && within(shape, MAX_LAYER_SIDE, MAX_LAYER_SIDE, 0);
+    default:
+        return false;
+    }
+}
+
 static void clear_array(Object *object)
 {
     Array *array = (Array *)object;
@@ -38,9 +72,7 @@ CUresult sim_Array3DCreate(CUarray *handle, const CUDA_ARRAY3D_DESCRIPTOR *shape
     TRY(context_current(&context));
     unsigned channels = shape->NumChannels;
     size_t row_bytes = channel_bytes(shape->Format) * channels * shape->Width;
-    if (!row_bytes || channels == 3 || channels > 4 || shape->Width > MAX_EXTENT ||
-        shape->Height > MAX_EXTENT || shape->Depth > MAX_EXTENT ||
-        (shape->Depth && !shape->Height && !(shape->Flags & CUDA_ARRAY3D_LAYERED)))
+    if (!row_bytes || channels == 3 || channels > 4 || !extents_fit(shape))
         return CUDA_ERROR_INVALID_VALUE;
     Array *array = object_new(OBJECT_ARRAY, sizeof *array, context, clear_array);
     if (!array)
