@@ -34,6 +34,10 @@ class _Constant(enum.IntEnum):
     def __str__(self) -> str:
         return self.name
 
+    def __format__(self, spec: str) -> str:
+        # Python 3.10 would format the name, and so refuse "d" and "x".
+        return int.__format__(self, spec)
+
 
 class ctx_flags(_Constant):
     """Flags for `Device.make_context`."""

@@ -82,3 +82,8 @@ def test_the_everyday_names_are_at_the_top_level():
     assert all(getattr(pycudac, name) is not None for name in pycudac.__all__)
     assert pycudac.SourceModule is pycudac.compiler.SourceModule
     assert pycudac.to_gpu is pycudac.gpuarray.to_gpu
+
+
+def test_a_constant_prints_its_name_and_formats_as_a_number():
+    flag = driver.array3d_flags.CUBEMAP
+    assert f"{flag!s} {flag} {flag:d} {flag:#x}" == "CUBEMAP CUBEMAP 4 0x4"
