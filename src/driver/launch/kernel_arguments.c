@@ -50,12 +50,10 @@ static PyObject *run_handler(Arguments *arguments, PyObject *handler, PyObject *
 static int pack_memory(const Call *call, const Parameter *parameter, PyObject *object, Slot *slot)
 {
     DevicePointer pointer;
-    if (pointer_acquire(call->work, object, parameter->label, &pointer) < 0)
+    if (pointer_touch(call->work, object, parameter->label, &pointer) < 0)
         return -1;
-    const Allocation *root = pointer.memory ? allocation_root(pointer.memory) : NULL;
-    pointer_release(&pointer); /* the work pins the root */
     slot->value.integer = pointer.address;
-    if (root && check_reachable(root, call->work, parameter->label) < 0)
+    if (pointer.memory && check_reachable(pointer.memory, call->work, parameter->label) < 0)
         return -1;
     ValueType pointee = parameter->pointee;
     bool same = pointer.element.kind == pointee.kind && pointer.element.size == pointee.size;

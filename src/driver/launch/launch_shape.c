@@ -2,6 +2,18 @@
 
 #include "binding/arguments.h"
 
+/* The commonest form by far, read apart to keep a launch short. */
+static bool read_plain_tuple(PyObject *value, unsigned extents[3])
+{
+    Py_ssize_t count = PyTuple_CheckExact(value) ? PyTuple_GET_SIZE(value) : 0;
+    if (count < 1 || count > 3)
+        return false;
+    extents[1] = extents[2] = 1;
+    return read_small_count(PyTuple_GET_ITEM(value, 0), &extents[0]) &&
+           (count < 2 || read_small_count(PyTuple_GET_ITEM(value, 1), &extents[1])) &&
+           (count < 3 || read_small_count(PyTuple_GET_ITEM(value, 2), &extents[2]));
+}
+
 static int parse_items(PyObject *tuple, const char *what, unsigned extents[3])
 {
     Py_ssize_t count = PyTuple_GET_SIZE(tuple);
@@ -14,8 +26,6 @@ static int parse_items(PyObject *tuple, const char *what, unsigned extents[3])
         if (axis >= count)
             continue;
         PyObject *item = PyTuple_GET_ITEM(tuple, axis);
-        if (read_small_count(item, &extents[axis]))
-            continue;
         if (!PyIndex_Check(item)) {
             PyErr_Format(PyExc_TypeError, "%s must hold integers, not %R. Divide with //", what,
                          tuple);
@@ -29,7 +39,7 @@ static int parse_items(PyObject *tuple, const char *what, unsigned extents[3])
 
 int parse_extents(PyObject *value, const char *what, unsigned extents[3])
 {
-    if (!is_given(value))
+    if (!is_given(value) || read_plain_tuple(value, extents))
         return 0;
     if (PyTuple_Check(value))
         return parse_items(value, what, extents);

@@ -179,6 +179,19 @@ static int check_alive(const Allocation *memory, const char *what)
     return -1;
 }
 
+int pointer_touch(Work *work, PyObject *object, const char *what, DevicePointer *pointer)
+{
+    int result = Py_IS_TYPE(object, arrays.type) ? arrays.describe(object, pointer)
+                                                 : describe(object, work, what, pointer);
+    if (result < 0 || !pointer->memory)
+        return result;
+    Allocation *memory = pointer->memory;
+    result = check_alive(memory, what) < 0 ? -1 : work_touch(work, memory);
+    pointer->memory = allocation_root(memory);
+    Py_DECREF(memory);
+    return result;
+}
+
 int pointer_acquire(Work *work, PyObject *object, const char *what, DevicePointer *pointer)
 {
     if (describe(object, work, what, pointer) < 0)

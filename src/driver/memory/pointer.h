@@ -16,6 +16,9 @@ typedef struct {
  * a managed or page-locked NumPy array, or another library's array. It also touches the memory.
  * `what` names the argument in an error. Pair success with pointer_release. */
 int pointer_acquire(Work *work, PyObject *object, const char *what, DevicePointer *pointer);
+/* The same with nothing to release: `memory` is borrowed from the work, which pins it. It saves a
+ * launch one pin for each argument. */
+int pointer_touch(Work *work, PyObject *object, const char *what, DevicePointer *pointer);
 /* The same without a Work, for calls that submit nothing. */
 int pointer_resolve(PyObject *object, const char *what, DevicePointer *pointer);
 void pointer_release(DevicePointer *pointer);
