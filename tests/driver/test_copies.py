@@ -144,7 +144,9 @@ def round_trip(size, seed=0, shift=0):
     return np.array_equal(padded[shift:-1], data) and not padded[:shift].any() and not padded[-1]
 
 
-@pytest.mark.parametrize("size", [MIB - 1, MIB, 2 * MIB, 4 * MIB + 1, 37 * MIB + 12345])
+@pytest.mark.parametrize(
+    "size", [MIB - 1, MIB, 2 * MIB - 1, 2 * MIB, 3 * MIB + 7, 4 * MIB + 1, 37 * MIB + 12345]
+)
 @pytest.mark.parametrize("shift", [0, 4099])
 def test_large_copies_at_any_alignment(size, shift):
     assert round_trip(size, shift=shift)

@@ -25,7 +25,8 @@ enum {
     BUFFER_SIZE = 2 << 20, /* one huge page */
     SMALLEST_CHUNK = 256 << 10,
     SMALLEST_DOWNLOAD = 512 << 10,
-    SMALLEST_THREADED = 4 << 20, /* waking threads costs more than a smaller copy gains */
+    SMALLEST_THREADED = 2 << 20, /* waking threads costs more than a smaller copy gains */
+    SMALLEST_UPLOAD = 4 << 20,
     SMALLEST_UNCACHED = 8 << 20, /* a smaller result is best left in the cache */
 };
 
@@ -281,7 +282,7 @@ static void plan(Job *job)
 bool staging_pays(const Transfer *transfer)
 {
     CUdeviceptr mapped = 0;
-    size_t least = transfer->to_device ? SMALLEST_THREADED : SMALLEST_DOWNLOAD;
+    size_t least = transfer->to_device ? SMALLEST_UPLOAD : SMALLEST_DOWNLOAD;
     return transfer->size >= least && !host_memory_is_mapped(transfer->host, &mapped);
 }
 
