@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import operator
-import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -275,9 +274,11 @@ def repeat(a: Any, repeats: int, axis: int | None = None, stream: Any = None) ->
 
 def roll(a: Any, shift: Axes, axis: Axes | None = None, stream: Any = None) -> GPUArray:
     """A copy with the elements moved along the axes; those that leave one end enter the other."""
-    one_axis = type(axis) is int or (axis is None and getattr(a, "ndim", 0) == 1)
-    if one_axis and type(shift) is int and abs(shift) <= sys.maxsize:
-        return _roll(a, shift, axis, stream)
+    if type(shift) is int and (type(axis) is int or (axis is None and getattr(a, "ndim", 0) == 1)):
+        try:
+            return _roll(a, shift, axis, stream)
+        except OverflowError:
+            pass  # A huge shift is reduced below.
     array = asarray(a, stream=stream)
     if axis is None:
         flat = asarray(array, order="C", stream=stream).ravel()

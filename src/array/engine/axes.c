@@ -9,12 +9,15 @@ int axes_init(Axes *axes, int ndim, const Py_ssize_t *shape, GPUArray *const *ar
     for (int axis = 0; axis < ndim; axis++)
         axes->extents[axis] = shape[ndim - 1 - axis];
     for (int k = 0; k < count; k++) {
-        Py_ssize_t strides[MAX_DIMS];
-        if (array_broadcast_strides(arrays[k], ndim, shape, strides) < 0)
+        const GPUArray *array = arrays[k];
+        Py_ssize_t broadcast[MAX_DIMS];
+        bool has_shape = shape_equal(array->ndim, array->shape, ndim, shape);
+        if (!has_shape && array_broadcast_strides(array, ndim, shape, broadcast) < 0)
             return -1;
-        axes->addresses[k] = arrays[k]->address;
-        for (int axis = 0; axis < ndim; axis++)
-            axes->strides[axis][k] = strides[ndim - 1 - axis];
+        const Py_ssize_t *strides = has_shape ? array->strides : broadcast;
+        axes->addresses[k] = array->address;
+        for (int axis = 0, own = ndim - 1; axis < ndim; axis++, own--)
+            axes->strides[axis][k] = shape[own] == 1 ? 0 : strides[own];
     }
     return 0;
 }

@@ -9,7 +9,8 @@ enum {
     MAX_VALUES = 256
 };
 
-/* A view over the kernel's axes. Along each, index i stands for (i + shift) modulo the extent. */
+/* A view over the kernel's axes, and unset beyond them. Along each, index i stands for (i + shift)
+ * modulo the extent. */
 typedef struct {
     CUdeviceptr address;
     int64_t strides[STEP_AXES];
@@ -49,12 +50,20 @@ static bool has_strides(const Inliner *inliner, const Reach *reach, const View *
     return reach->address == view->address;
 }
 
+static bool reach_alike(const Inliner *inliner, const Reach *one, const Reach *other)
+{
+    bool alike = one->address == other->address;
+    for (int axis = 0; alike && axis < inliner->rank; axis++)
+        alike =
+            one->strides[axis] == other->strides[axis] && one->shifts[axis] == other->shifts[axis];
+    return alike;
+}
+
 static int find_value(const Inliner *inliner, int step, DType dtype, const Reach *reach)
 {
     for (int k = inliner->value_count - 1; k >= 0; k--) {
         const Value *value = &inliner->values[k];
-        if (value->step == step && value->reach.address == reach->address &&
-            memcmp(&value->reach, reach, sizeof *reach) == 0 &&
+        if (value->step == step && reach_alike(inliner, &value->reach, reach) &&
             expression_dtype(&inliner->part->fusion.expression, value->node) == dtype)
             return value->node;
     }
@@ -147,9 +156,9 @@ static bool follow(const Inliner *inliner, const Step *step, int view, const Map
                    const Reach *output, Reach *input)
 {
     const int64_t *strides = step->views[view].strides;
-    *input = (Reach){.address = step->views[view].address};
-    for (int own = 0; mapping->is_identity && own < inliner->rank; own++)
-        input->strides[own] = strides[own];
+    input->address = step->views[view].address;
+    for (int own = 0; own < inliner->rank; own++)
+        input->strides[own] = mapping->is_identity ? strides[own] : 0;
     for (int axis = 0; !mapping->is_identity && axis < mapping->rank; axis++) {
         int64_t stride = strides[mapping->axes[axis]];
         input->address += mapping->origin[axis] * stride;
