@@ -60,8 +60,10 @@ static void write_kernel(Text *source, const char *name, const void *details)
     const Expression *expression = variant->expression;
     Tiling tiling = variant->tiling;
     DType loaded = variant->subset_rank ? variant->subset_dtype : expression->input_dtypes[0];
-    text_format(source, "#include \"accumulators.cuh\"\n#include \"%s.cuh\"\n",
-                variant->subset_rank ? "subset" : "reduce");
+    ReductionKind kind = variant->fold.kind;
+    bool is_moment = kind == REDUCE_MEAN || kind == REDUCE_VAR || kind == REDUCE_STD;
+    text_format(source, "#include \"%s.cuh\"\n#include \"%s.cuh\"\n",
+                is_moment ? "moments" : "accumulators", variant->subset_rank ? "subset" : "reduce");
     generate_map(source, expression);
     text_append(source, "using Source = ");
     write_map_type(source, variant);

@@ -28,7 +28,7 @@ static inline bool finds_position(ReductionKind kind)
 }
 
 enum {
-    MAX_STATE_BYTES = 32 /* of any accumulator in accumulators.cuh */
+    MAX_STATE_BYTES = 32 /* of any built-in accumulator */
 };
 
 /* The arguments of the kernel's Tiling. */
@@ -77,7 +77,8 @@ void folding_tile(Folding *folding, const Axes *kept, const Axes *reduced, int i
  * for their partial results, to be dropped after the launch; otherwise it is NULL. */
 int folding_divide(Work *work, Folding *folding, size_t state_size, Allocation **scratch);
 
-/* Appends the type of accumulators.cuh. `ascending`: each thread meets positions in order. */
+/* Appends the type of accumulators.cuh or moments.cuh. `ascending`: each thread meets positions in
+ * order. */
 void write_accumulator(Text *source, Fold fold, DType element, bool ascending);
 
 /* Plans the kernel that reduces one array as it lies, and orders it. */

@@ -56,9 +56,8 @@ void design_write(Text *source, const char *name, const void *details)
 {
     const Design *design = ((const DesignDetails *)details)->design;
     const Expression *expression = &((const DesignDetails *)details)->fusion->expression;
-    text_append(source, design->feed_count
-                            ? "#include \"accumulators.cuh\"\n#include \"row_loop.cuh\"\n"
-                            : "#include \"grid_loop.cuh\"\n");
+    text_append(source, design->feed_count ? "#include \"moments.cuh\"\n#include \"row_loop.cuh\"\n"
+                                           : "#include \"grid_loop.cuh\"\n");
     generate_map(source, expression);
     for (int k = 0; k < design->feed_count; k++)
         write_feed(source, design, k, expression->output_dtypes[design->store_count + k]);

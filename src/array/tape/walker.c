@@ -211,7 +211,7 @@ static void write_case(Text *source, const Kind *kind, int number)
 static void write_walker(Text *source, const char *name, const void *details)
 {
     const Walker *walker = details;
-    text_append(source, "#include \"accumulators.cuh\"\n#include \"walker.cuh\"\n");
+    text_append(source, "#include \"moments.cuh\"\n#include \"walker.cuh\"\n");
     for (int k = 0; k < walker->count; k++) {
         char map[16];
         PyOS_snprintf(map, sizeof map, "Map%d", k);

@@ -3,10 +3,14 @@
 #pragma once
 
 #include "arithmetic.cuh"
-#include "pair_moments.cuh"
 
 namespace pycudac
 {
+
+namespace float_pairs
+{
+struct Subtotal; // in moments.cuh, which a mean needs
+}
 
 template <class T> using Doubled = Choose<is_complex<T>, complex128, float64>;
 template <class T> constexpr bool is_single = is_same<Widened<T>, float32> || is_same<T, complex64>;
@@ -152,7 +156,7 @@ template <class Input, class Type, bool Mean> struct Sum {
     static __device__ Type finish(State total, float64 divisor)
     {
         if constexpr (paired)
-            return cast<Type>(divided(total, float_pairs::pair_of(divisor)));
+            return cast<Type>(divided(total, divisor));
         else if constexpr (!Mean)
             return cast<Type>(total);
         else if constexpr (is_integer<Type>)
@@ -161,73 +165,6 @@ template <class Input, class Type, bool Mean> struct Sum {
             return cast<Type>(total / cast<State>(divisor));
     }
 };
-
-// The variance in one pass. A thread sums the distances from its first element, which lies near
-// enough to the mean for their squares not to cancel, and threads are joined by Chan's formula.
-template <class Input, class Type, bool Root> struct DoubleVariance {
-    using Number = Doubled<Input>;
-    struct State {
-        Number mean;
-        float64 squares; // of the distances from the mean
-        float64 count;
-    };
-    Number origin = {};
-    Number sum = {};
-    float64 squares = 0;
-    int64 count = 0;
-
-    static __device__ Number times(Number number, float64 factor)
-    {
-        if constexpr (is_complex<Number>)
-            return {number.re * factor, number.im * factor};
-        else
-            return number * factor;
-    }
-
-    __device__ void add(Input input, int64)
-    {
-        const Number value = cast<Number>(input);
-        origin = count++ == 0 ? value : origin;
-        sum = sum + (value - origin);
-        squares += squared_magnitude(value - origin);
-    }
-
-    __device__ void settle()
-    {
-    }
-
-    __device__ State state() const
-    {
-        if (count == 0)
-            return {};
-        const Number shift = times(sum, 1.0 / count);
-        // Finite elements whose squares overflow give infinity, and infinite ones NaN.
-        const bool overflowed = is_infinite(squares) && !is_infinite(shift);
-        const float64 excess = overflowed ? 0 : squared_magnitude(shift) * count;
-        return {origin + shift, maximum(squares - excess, 0.0), float64(count)};
-    }
-
-    static __device__ State combine(State a, State b)
-    {
-        if (a.count == 0 || b.count == 0)
-            return a.count == 0 ? b : a;
-        const float64 share = b.count / (a.count + b.count);
-        const Number gap = b.mean - a.mean;
-        return {a.mean + times(gap, share),
-                a.squares + b.squares + squared_magnitude(gap) * (a.count * share),
-                a.count + b.count};
-    }
-
-    static __device__ Type finish(State state, float64 divisor)
-    {
-        return cast<Type>(Root ? sqrt(state.squares / divisor) : state.squares / divisor);
-    }
-};
-
-template <class Input, class Type, bool Root, bool Few>
-using Variance = Choose<is_single<Input> && is_single<Type>,
-                        float_pairs::PairVariance<is_complex<Input> ? 2 : 1, Type, Root, Few>,
-                        DoubleVariance<Input, Type, Root>>;
 
 // The first position of the extreme value, or of a NaN. If nothing beats the starting value, every
 // element equals it, so position 0 is right. `Ascending` says that a thread meets positions so.

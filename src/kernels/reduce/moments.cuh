@@ -1,6 +1,8 @@
-// Means and variances of float32, with no float64 for each element or for each result.
+// Means and variances, apart from accumulators.cuh so that a sum compiles sooner. Those of float32
+// use no float64 for each element or for each result.
 #pragma once
 
+#include "accumulators.cuh"
 #include "float_pairs.cuh"
 
 namespace pycudac
@@ -40,8 +42,9 @@ __device__ inline Complex<Subtotal> operator+(Complex<Subtotal> a, complex64 b)
     return {a.re + b.re, a.im + b.im};
 }
 
-__device__ inline float32 divided(Subtotal a, Pair divisor)
+__device__ inline float32 divided(Subtotal a, float64 count)
 {
+    const Pair divisor = pair_of(count);
     const float32 reciprocal = __fdividef(1, divisor.high);
     const float32 quotient = a.high * reciprocal;
     const float32 rest = fmaf(-quotient, divisor.low, fmaf(-quotient, divisor.high, a.high));
@@ -50,9 +53,9 @@ __device__ inline float32 divided(Subtotal a, Pair divisor)
 }
 
 // As in NumPy's complex division, an infinite part makes the other NaN.
-__device__ inline complex64 divided(Complex<Subtotal> a, Pair divisor)
+__device__ inline complex64 divided(Complex<Subtotal> a, float64 count)
 {
-    const complex64 parts = {divided(a.re, divisor), divided(a.im, divisor)};
+    const complex64 parts = {divided(a.re, count), divided(a.im, count)};
     return {parts.re + 0 * parts.im, parts.im + 0 * parts.re};
 }
 
@@ -214,4 +217,72 @@ template <int Parts, class Type, bool Root, bool Few> struct PairVariance {
 };
 
 } // namespace float_pairs
+
+// The variance in one pass. A thread sums the distances from its first element, which lies near
+// enough to the mean for their squares not to cancel, and threads are joined by Chan's formula.
+template <class Input, class Type, bool Root> struct DoubleVariance {
+    using Number = Doubled<Input>;
+    struct State {
+        Number mean;
+        float64 squares; // of the distances from the mean
+        float64 count;
+    };
+    Number origin = {};
+    Number sum = {};
+    float64 squares = 0;
+    int64 count = 0;
+
+    static __device__ Number times(Number number, float64 factor)
+    {
+        if constexpr (is_complex<Number>)
+            return {number.re * factor, number.im * factor};
+        else
+            return number * factor;
+    }
+
+    __device__ void add(Input input, int64)
+    {
+        const Number value = cast<Number>(input);
+        origin = count++ == 0 ? value : origin;
+        sum = sum + (value - origin);
+        squares += squared_magnitude(value - origin);
+    }
+
+    __device__ void settle()
+    {
+    }
+
+    __device__ State state() const
+    {
+        if (count == 0)
+            return {};
+        const Number shift = times(sum, 1.0 / count);
+        // Finite elements whose squares overflow give infinity, and infinite ones NaN.
+        const bool overflowed = is_infinite(squares) && !is_infinite(shift);
+        const float64 excess = overflowed ? 0 : squared_magnitude(shift) * count;
+        return {origin + shift, maximum(squares - excess, 0.0), float64(count)};
+    }
+
+    static __device__ State combine(State a, State b)
+    {
+        if (a.count == 0 || b.count == 0)
+            return a.count == 0 ? b : a;
+        const float64 share = b.count / (a.count + b.count);
+        const Number gap = b.mean - a.mean;
+        return {a.mean + times(gap, share),
+                a.squares + b.squares + squared_magnitude(gap) * (a.count * share),
+                a.count + b.count};
+    }
+
+    static __device__ Type finish(State state, float64 divisor)
+    {
+        return cast<Type>(Root ? sqrt(state.squares / divisor) : state.squares / divisor);
+    }
+};
+
+template <class Input, class Type, bool Root, bool Few>
+using Variance = Choose<is_single<Input> && is_single<Type>,
+                        float_pairs::PairVariance<is_complex<Input> ? 2 : 1, Type, Root, Few>,
+                        DoubleVariance<Input, Type, Root>>;
+
 } // namespace pycudac
