@@ -21,12 +21,18 @@ static GPUArray *view_with(GPUArray *array, const Layout *layout, Py_ssize_t off
                       offset);
 }
 
+/* Whether a view of it may be unaligned: see array_is_misaligned. */
+static bool may_be_packed(const GPUArray *array)
+{
+    return array->dtype == DTYPE_OPAQUE;
+}
+
 /* For a layout that comes from the user, or whose dtype needs an alignment of its own. */
 static GPUArray *checked_view(GPUArray *array, const Layout *layout, Py_ssize_t offset)
 {
     CUdeviceptr address = array->address + (CUdeviceptr)offset;
-    bool may_be_packed = array->dtype == DTYPE_OPAQUE; /* see array_is_misaligned */
-    if ((may_be_packed ? layout_check_bounds : layout_check)(layout, array->memory, address) < 0)
+    if (layout_check_bounds(layout, array->memory, address) < 0 ||
+        (!may_be_packed(array) && layout_check_alignment(layout, address) < 0))
         return NULL;
     return view_with(array, layout, offset);
 }
@@ -179,7 +185,7 @@ static GPUArray *reinterpret(GPUArray *array, PyArray_Descr *descr)
         layout.strides[axis] = itemsize;
     }
     /* These are the same bytes, so they are in bounds. */
-    if (array->dtype != DTYPE_OPAQUE && layout_check_alignment(&layout, array->address) < 0)
+    if (!may_be_packed(array) && layout_check_alignment(&layout, array->address) < 0)
         return NULL;
     return view_with(array, &layout, 0);
 }

@@ -93,13 +93,13 @@ static PyObject *run_handler(Arguments *arguments, PyObject *handler, PyObject *
 static int pack_memory(const Call *call, Parameter *parameter, PyObject *object, PyObject *host,
                        Slot *slot)
 {
-    TensorPeek tensor = call->seen->peek;
-    int found = object == call->seen->object
-                    ? 1
-                    : pointer_peek_tensor(object, call->work->context, &tensor);
-    if (found > 0 && tensor.stream == call->work->unflushed_stream) {
-        slot->value.integer = tensor.pointer.address;
-        return check_pointer(call, parameter, &tensor.pointer);
+    TensorPeek fresh;
+    bool is_seen = object == call->seen->object;
+    const TensorPeek *tensor = is_seen ? &call->seen->peek : &fresh;
+    int found = is_seen ? 1 : pointer_peek_tensor(object, call->work->context, &fresh);
+    if (found > 0 && tensor->stream == call->work->unflushed_stream) {
+        slot->value.integer = tensor->pointer.address;
+        return check_pointer(call, parameter, &tensor->pointer);
     }
     DevicePointer pointer;
     if (found < 0 || pointer_touch(call->work, object, parameter->label, &pointer) < 0)

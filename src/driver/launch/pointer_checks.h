@@ -5,5 +5,6 @@
 
 /* Raises for what is sure to fault, and warns of what may be meant. */
 int check_pointer(const Call *call, Parameter *parameter, const DevicePointer *pointer);
-/* Warns, once for each dtype or ctypes type, if it disagrees with the parameter's struct. */
+/* Warns, once for each dtype, ctypes type or address modulo 16, if it does not suit the parameter's
+ * struct. */
 int check_struct(const Call *call, Parameter *parameter, PyObject *described);

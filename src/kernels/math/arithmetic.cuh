@@ -68,7 +68,7 @@ template <class T> __device__ bool is_nan(T a)
 }
 
 // The value, with NumPy's own NaN in place of any other. Takes a SmallFloat. Written in C++, this
-// would add a twentieth to a small kernel's compile time.
+// would add 2% to a small kernel's compile time.
 template <class T> __device__ T with_plain_nan(T a)
 {
     if constexpr (is_complex<T>)
