@@ -2,10 +2,10 @@
 
 import gc
 import itertools
-import sys
 
 import numpy as np
 import pytest
+from frames import python_frames
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import basic_indices
@@ -247,18 +247,13 @@ def test_an_array_of_more_than_4_gib():
 
 def test_views_and_copies_run_no_python_code():
     host, device = pair()
-    calls = []
 
     def work():
-        return device[1:, 0], device.T, device.reshape(6), device.copy(), device.get()
+        device.set(host)
+        views = device[1:, 0], device.T, device.reshape(6)
+        return views, device.copy(), device.get(), gpuarray.to_gpu(host), gpuarray.empty(4, "f4")
 
-    work()
-    sys.setprofile(lambda frame, event, _: event == "call" and calls.append(frame.f_code.co_name))
-    try:
-        work(), gpuarray.to_gpu(host), gpuarray.empty(4, "f4"), device.set(host)
-    finally:
-        sys.setprofile(None)
-    assert calls == ["work"]
+    assert python_frames(work) == ["work"]
 
 
 @pytest.mark.parametrize("shape", [(3,), (2, 1), (2, 1, 3), (1, 3, 2)])

@@ -2,12 +2,12 @@
 
 import copy
 import pickle
-import sys
 from collections import deque
 
 import numpy as np
 import numpy.typing as npt
 import pytest
+from frames import python_frames
 from numpy_api.compare import check, numbers
 from processes import run_script
 
@@ -226,7 +226,7 @@ def test_it_goes_into_a_kernel():
 
 
 def test_warm_calls_run_no_python_frame():
-    a, frames = xp.asarray(MATRIX), []
+    a = xp.asarray(MATRIX)
     sin, total, two = xp.sin, xp.sum, np.float64(2)
 
     def calls():
@@ -234,13 +234,7 @@ def test_warm_calls_run_no_python_frame():
         a[0, 1:] -= 1
         return a.T, a.view(), a < 1, two * a, a @ a, a.sum(axis=0), sin(a), total(a), a.astype("f8")
 
-    calls()
-    sys.setprofile(lambda frame, event, _: event == "call" and frames.append(frame.f_code.co_name))
-    try:
-        calls()
-    finally:
-        sys.setprofile(None)
-    assert frames == ["calls"]
+    assert python_frames(calls) == ["calls"]
 
 
 def test_making_an_array_does_not_cut_a_fused_chain():

@@ -1,0 +1,18 @@
+"""Shows which Python functions run during a call."""
+
+import gc
+import sys
+
+
+def python_frames(work):
+    """The names of the functions that a warm `work()` enters, itself first."""
+    names = []
+    work()
+    gc.disable()  # a collection runs other libraries' callbacks and finalisers
+    sys.setprofile(lambda frame, event, _: event == "call" and names.append(frame.f_code.co_name))
+    try:
+        work()
+    finally:
+        sys.setprofile(None)
+        gc.enable()
+    return names
