@@ -18,7 +18,7 @@ SOURCE = Path("src")
 SIMULATOR = SOURCE / "sim"
 HEADERS = SIMULATOR / "include"
 WINDOWS = sys.platform == "win32"
-FLAGS = ["-std=gnu11", "-O2", "-Wall", "-Wextra"]
+FLAGS = ["-std=gnu11", "-O3", "-Wall", "-Wextra"]
 POSIX_FLAGS = ["-fPIC", "-fvisibility=hidden", "-fno-plt", "-pthread"]
 POSIX_LINK_FLAGS = ["-pthread", "-ldl", "-lm"]
 # For MinGW-w64. Its runtime is linked in, so that the wheel needs no DLL that Windows lacks.

@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -7,6 +8,7 @@
 
 static bool make_room(Text *text, size_t count)
 {
+    text->failed |= count > SIZE_MAX / 4;
     if (text->failed)
         return false;
     size_t needed = text->length + count + 1;
