@@ -1,7 +1,9 @@
 """The values of every ufunc. Many share one fused kernel, which keeps the compiles few."""
 
+import decimal
 import itertools
 import math
+from decimal import Decimal
 
 import numpy as np
 import pytest
@@ -130,6 +132,29 @@ MIXED += ["logical_and", "bitwise_xor", "right_shift"]
 )
 def test_two_dtypes(dtypes):
     check(MIXED, *every_pair(*map(awkward, dtypes)))
+
+
+HALVES = np.arange(-33, 34) / 2
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_whole_and_half_powers_are_rounded_once(dtype):
+    squares = np.arange(1, 20) ** 2
+    bases = np.concatenate([np.random.default_rng(0).lognormal(0, 1, 200), squares / 16])
+    base, exponent = every_pair(bases.astype(dtype), HALVES[1:-1].astype(dtype))
+    result = (ga.to_gpu(base) ** ga.to_gpu(exponent)).get()
+    with decimal.localcontext(decimal.Context(prec=30)):
+        for x, y, found in zip(base.tolist(), exponent.tolist(), result, strict=True):
+            error = Decimal(float(found)) - Decimal(x).sqrt() ** int(2 * y)
+            assert abs(error) <= 0.501 * float(np.spacing(found)), (x, y)
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+def test_whole_and_half_powers_at_the_ends_of_the_range(dtype):
+    limits = np.finfo(dtype)
+    scales = 2 ** np.linspace(limits.minexp - limits.nmant, limits.maxexp - 0.01, 300)
+    bases = np.concatenate([scales, -scales, awkward(dtype)]).astype(dtype)
+    check(["power"], *every_pair(bases, HALVES.astype(dtype)))
 
 
 @pytest.mark.parametrize("dtype", swept(NUMERIC[1:9], ["i1", "i8"]))

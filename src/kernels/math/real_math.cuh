@@ -65,10 +65,42 @@ template <class T> __device__ T reciprocal(T a)
         return absolute(a) == 1 ? a : T(0);
 }
 
+// Small whole and half exponents are multiplied out, in a fraction of pow's time. `low` carries
+// what `high` has lost to rounding, so the result is rounded only once.
+template <class T> __device__ T real_power(T base, T exponent)
+{
+    constexpr bool single = is_same<T, float32>;
+    constexpr T largest = single ? 0x1p100 : 0x1p960; // beyond it or its inverse, `low` is lost
+    const T halves = 2 * fabs(exponent);
+    if (halves <= 32 && halves == rint(halves)) {
+        const int count = int(halves);
+        T high = 1;
+        T low = 0;
+        if (count % 2) {
+            const T inverse_root = rsqrt(base);
+            high = base * inverse_root;
+            low = fma(-high, high, base) * (inverse_root / 2);
+        }
+#pragma unroll 1
+        for (int left = count / 2; left > 0; left--) {
+            const T product = high * base;
+            low = fma(low, base, fma(high, base, -product));
+            high = product;
+        }
+        if (fabs(high) < largest && fmin(fabs(high), fabs(base)) > 1 / largest) {
+            if (exponent > 0)
+                return high + low;
+            const T inverse = single ? __fdividef(1, high) : 1 / high;
+            return fma(inverse, fma(-inverse, low, fma(-inverse, high, T(1))), inverse);
+        }
+    }
+    return pow(base, exponent);
+}
+
 template <class T> __device__ T power(T base, T exponent)
 {
     if constexpr (is_float<T>) {
-        return pow(base, exponent);
+        return real_power(base, exponent);
     } else {
         if (less(exponent, T(0)))
             return exponent & 1 ? reciprocal(base) : T(absolute(base) == 1);
