@@ -323,6 +323,7 @@ def size_rows(scale):
                 tolerance=tolerance,
                 sweep=work,
                 round_seconds=0.002,
+                settles=power == scale.sweep_powers[0],  # compiles the kernel for small steps
             )
 
 

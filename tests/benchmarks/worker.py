@@ -24,7 +24,7 @@ from targets import BASELINE, OURS
 SLOW_SECONDS = 0.1
 VERY_SLOW_SECONDS = 0.45
 # Up to this many elements the time is one host thread's, and CPUs differ more than libraries do.
-HOST_BOUND_SIZE = 2**14
+HOST_BOUND_SIZE = 2**20
 CHECKED_TAIL = 1024
 QUIET_SECONDS = 0.2
 LONGEST_SETTLING_SECONDS = 4
