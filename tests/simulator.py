@@ -23,9 +23,9 @@ def _control(name, result=ctypes.c_int64, flush=True):
     return function
 
 
-def call_count(name=None):
+def call_count(name=None, flush=True):
     """How many driver calls the process has made: all, or those of one name ("cuMemAlloc")."""
-    return _control("call_count")(name and name.encode())
+    return _control("call_count", flush=flush)(name and name.encode())
 
 
 def live_objects():

@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from deferral import FORCED, deferral, fused_kernels, normal
+from simulator import call_count
 
 import pycudac
 from pycudac import gpuarray as ga
@@ -188,6 +189,17 @@ def test_results_that_die_unread_are_each_computed():
         for _ in range(5):
             a * a + a
     assert [kernel.operations for kernel in kernels] == [("multiply", "add")] * 5
+
+
+@pytest.mark.simulator
+def test_results_that_die_unread_do_not_keep_the_gpu_waiting():
+    a = ga.ones(LARGE, "f4")
+    with deferral(FORCED):
+        a + a
+        before = call_count("cuLaunchKernel")
+        for _ in range(100):
+            a + a
+        assert call_count("cuLaunchKernel", flush=False) - before >= 70
 
 
 def test_a_test_for_convergence_needs_no_copy():

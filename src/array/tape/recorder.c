@@ -14,7 +14,9 @@ enum {
      * values have died. */
     REPLAY_STEPS = 160,
     MAX_STEP_WORDS = 2 + STEP_OPERANDS + STEP_SCALAR_BYTES / sizeof(WalkWord),
+    /* A flush after a dead end is worth its cost for one long step, or for a few shorter ones. */
     LONG_STEP_SIZE = 1 << 22,
+    FEW_STEPS = 24,
     FORCED_PATIENCE_MS = 100, /* so that a slow machine does not change the groups */
 };
 
@@ -287,7 +289,7 @@ int tape_submit(Work *work, Task *task, Allocation *const *memories)
     if (!hidden || walk_words > WALK_WORDS - MAX_STEP_WORDS ||
         atomic_load_explicit(&watch.stale, memory_order_relaxed))
         return flush();
-    if (step->size >= LONG_STEP_SIZE && steps_pending > 1 &&
+    if (!step->walk.words && steps_pending > (step->size >= LONG_STEP_SIZE ? 1 : FEW_STEPS) &&
         is_dead_end(step_at(steps_pending - 2)))
         return flush_steps(steps_pending - 1);
     if (steps_pending < MAX_STEPS_PENDING)
