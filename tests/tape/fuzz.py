@@ -11,6 +11,7 @@ import sys
 import time
 from dataclasses import replace
 
+from fuzz_crowded import generate_crowded
 from fuzz_generator import FEATURES, SIZES, Settings, generate
 
 GRACE_SECONDS = 3
@@ -32,7 +33,8 @@ class Progress(ctypes.Structure):
 def program_of(seed, options):
     """With --threads, every second program is run by that many at once."""
     settings = Settings(options.sizes, options.statements, options.repeats, options.without)
-    return replace(generate(seed, settings), threads=options.threads if seed % 2 else 1)
+    program = generate_crowded(seed) if options.crowded else generate(seed, settings)
+    return replace(program, threads=options.threads if seed % 2 else 1)
 
 
 def report(seed, fault, program):
@@ -77,6 +79,7 @@ def parse_options():
     add("--programs", type=int, help="the most that each process runs")
     add("--processes", type=int, default=1, help="each stops at its first failure")
     add("--threads", type=int, default=1, help="that run every second program at once")
+    add("--crowded", action="store_true", help="run fuzz_crowded.py's programs instead")
     add("--sizes", nargs="+", choices=SIZES, default=Settings.sizes)
     add("--statements", type=int, default=Settings.statements, help="the most in a program")
     add("--repeats", type=int, default=Settings.repeats, help="the most of a program's loop")

@@ -88,7 +88,7 @@ EXPRESSIONS = {"formula": 14, "roll": 2, "reduction": 3, "product": 1, "cast": 1
 EXPRESSIONS |= {"bits": 0.5, "temporary_view": 1.5, "broadcast": 0.5, "joined": 0.2, "scan": 0.2}
 STATEMENTS = {"bind": 8, "assign": 4, "update": 5, "out": 2, "fill": 1, "name_view": 1, "drop": 3}
 STATEMENTS |= {"stencil": 2, "normalise": 1.5, "masked": 3, "again": 1, "loop_over_rows": 2}
-STATEMENTS |= {"read": 0.4, "upload": 0.2, "expose": 0.1, "other_stream": 0.5}
+STATEMENTS |= {"read": 0.4, "upload": 0.2, "expose": 0.1, "other_stream": 0.5, "discard": 1}
 FEATURES = (*EXPRESSIONS, *STATEMENTS)
 
 
@@ -285,7 +285,12 @@ class Generator:
     def drop(self):
         temporaries = [name for name in self.variables() if name not in self.bases]
         self.require(temporaries)
-        return f"del {self.random.choice(temporaries)}"
+        name = self.random.choice(temporaries)
+        last_store = f"{name}[1:] = 2; " if self.names[name].ndim and self.chance(0.3) else ""
+        return f"{last_store}del {name}"
+
+    def discard(self):
+        return self.lively(self.expression(self.shape, 2))
 
     def stored(self, target, text):
         self.check_cast(self.lively(text), self.value(target).dtype)

@@ -44,6 +44,22 @@ def test_a_stencil_of_slices_and_its_boundaries():
     assert names == ["pycudac_add_multiply", "pycudac_copy", "pycudac_small_steps"] * 2
 
 
+@pytest.mark.parametrize("part", [np.s_[1:], np.s_[:, ::2], np.s_[:]])
+def test_a_last_store_to_a_displaced_array_spares_the_next_owner_of_its_block(part):
+    def program(xp, start, w):
+        u = start * 2
+        float(u[0, 0])
+        u += 0.1 * laplacian(xp, u)
+        for k in range(2):  # each ends a group
+            u * 3 + k
+        results = tuple(w + k for k in range(8))
+        u[part] = 7
+        return results
+
+    for _ in range(2):  # waiting for a compile brings displaced values home
+        fused_kernels(program, normal(2 * SIDE, SIDE), normal(2 * SIDE, SIDE))
+
+
 @pytest.mark.parametrize("steps", [1, 2, 25])
 @pytest.mark.parametrize("in_place", [False, True])
 def test_a_stencil_of_rolls_is_one_kernel_a_step(in_place, steps):

@@ -23,6 +23,10 @@ def test_random_programs_give_the_same_bytes_in_every_mode(size, seed):
     assert "2 programs passed" in fuzz(f"--seed {seed} --sizes {size} {limits}")
 
 
+def test_programs_that_crowd_the_same_blocks():
+    assert "8 programs passed" in fuzz("--crowded --programs 8")
+
+
 @pytest.mark.sweep
 @pytest.mark.parametrize("seed", [1000, 2000, 3000])
 def test_longer_programs_of_every_size(seed):

@@ -131,10 +131,12 @@ static bool place_store(const Group *group, int part, int store, Claims *claims,
     const Slot *slot = view->slot;
     CUdeviceptr *address = &group->parts[part]->fusion.axes.addresses[store];
     bool whole = facts[index].whole;
-    if ((whole || !slot->displacement) && store_is_safe(group, part, store, slot))
+    /* Once the array is dead, the block that it was displaced to may be another's. */
+    int64_t displacement = slot_lasts(slot, group->cut) ? slot->displacement : 0;
+    if ((whole || !displacement) && store_is_safe(group, part, store, slot))
         return true;
-    *address = view->address + slot->displacement;
-    if (slot->displacement && store_is_safe(group, part, store, slot))
+    *address = view->address + displacement;
+    if (displacement && store_is_safe(group, part, store, slot))
         return true;
     return whole && (*room)-- > 0 && (*address = find_spare(group, claims, slot->size));
 }
