@@ -44,6 +44,29 @@ def test_a_stencil_of_slices_and_its_boundaries():
     assert names == ["pycudac_add_multiply", "pycudac_copy", "pycudac_small_steps"] * 2
 
 
+@pytest.mark.parametrize("dtype", ["f2", "f4", "c16"])
+@pytest.mark.parametrize("view", [np.s_[:], np.s_[::-1, ::2], np.s_[3:, :-5]])
+def test_a_stencil_of_slices_that_updates_in_place_is_computed_whole_and_copied(dtype, view):
+    def heat(xp, plate):
+        u = plate[view].T
+        for _ in range(2):
+            u[1:-1, 1:-1] += 0.25 * (u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2])
+        return plate
+
+    kernels = fused_kernels(heat, normal(2 * SIDE, 2 * SIDE, dtype=dtype))
+    assert [kernel.operations[-1] for kernel in kernels] == ["add", "copy"] * 2
+
+
+def test_an_update_that_only_follows_a_stencil_needs_no_copy():
+    def program(xp, u):
+        slope = 0.5 * (u[2:] - u[:-2])
+        u[1:-1] *= 2
+        return u, slope
+
+    kernels = fused_kernels(program, normal(LARGE))
+    assert [kernel.operations for kernel in kernels] == [("subtract", "multiply"), ("multiply",)]
+
+
 @pytest.mark.parametrize("part", [np.s_[1:], np.s_[:, ::2], np.s_[:]])
 def test_a_last_store_to_a_displaced_array_spares_the_next_owner_of_its_block(part):
     def program(xp, start, w):

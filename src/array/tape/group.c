@@ -7,6 +7,8 @@ enum {
     MAX_POSTPONED_WEIGHT = 4
 };
 
+static Part parts[MAX_GROUP_KERNELS];
+
 static bool is_written_in(const Group *group, const Slot *slot, int except)
 {
     for (int index = group->start; index < group->cut; index++)
@@ -38,7 +40,6 @@ static bool can_postpone(const Group *group, int index)
 
 static Part *add_part(Group *group, const Step *model)
 {
-    static Part parts[MAX_GROUP_KERNELS];
     if (group->part_count == MAX_GROUP_KERNELS)
         return NULL;
     Part *part = &parts[group->part_count];
@@ -86,4 +87,20 @@ bool group_build(Group *group, int start, int cut)
         if (!inline_part(group->parts[k], &group->culprit))
             return false;
     return group->part_count > 0;
+}
+
+bool group_add_copy(Group *group, const Step *step, CUdeviceptr source, const int64_t *strides)
+{
+    if (group->part_count == MAX_GROUP_KERNELS)
+        return false;
+    Part *part = group->parts[group->part_count] = &parts[group->part_count];
+    group->part_count++;
+    group->has_copy = true;
+    part->store_count = 0; /* that need placing */
+    Fusion *fusion = &part->fusion;
+    fusion_init(fusion, step->rank, step->extents, 1, NULL);
+    fusion_place(fusion, 0, step->views[0].address, step->views[0].strides);
+    int node = fusion_load(fusion, view_dtype(step, 0), source, strides, NULL);
+    fusion->stores[0] = (Store){node, false};
+    return fusion_close(fusion);
 }

@@ -24,6 +24,7 @@ typedef struct {
     int cut;
     int part_count;
     Part *parts[MAX_GROUP_KERNELS]; /* in the order of their launches */
+    bool has_copy;                  /* as its last part */
     /* Cheap steps that the next group had better compute again than load. */
     int postponed_count;
     int postponed[MAX_POSTPONED];
@@ -32,3 +33,5 @@ typedef struct {
 
 /* False if the steps cannot be fused so. The parts last until the next call. */
 bool group_build(Group *group, int start, int cut);
+/* Ends the group with a copy to a step's output. False if it is full. */
+bool group_add_copy(Group *group, const Step *step, CUdeviceptr source, const int64_t *strides);

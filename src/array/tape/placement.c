@@ -1,8 +1,10 @@
 #include "array/tape/placement.h"
 
+#include "array/tape/cutter.h"
+
 enum {
     MAX_CLAIMS =
-        MAX_GROUP_KERNELS * (MAX_ARRAYS / 2) + MAX_POSTPONED + 2 * MAX_DISPLACED + MAX_FEEDS
+        MAX_GROUP_KERNELS * (MAX_ARRAYS / 2) + MAX_POSTPONED + 2 * MAX_DISPLACED + MAX_FEEDS + 1
 };
 
 /* Oldest first, since a later one's home may be where an earlier one lies. */
@@ -60,17 +62,23 @@ static bool is_loaded(const Group *group, int first, int store, const Region *re
     return false;
 }
 
+/* Whether another allocation's value, which is needed after the group, is displaced to a region. */
+static bool is_held(const Group *group, const Region *region, const Slot *own)
+{
+    for (int k = 0; k < displaced_count; k++) {
+        const Slot *slot = displaced[k];
+        Region held = range_region(slot->address + slot->displacement, slot->size);
+        if (slot != own && slot_lasts(slot, group->cut) && regions_overlap(region, &held))
+            return true;
+    }
+    return false;
+}
+
 static bool store_is_safe(const Group *group, int part, int store, const Slot *own)
 {
     int64_t strides[STEP_AXES];
     Region region = operand_region(&group->parts[part]->fusion, store, strides);
-    for (int k = 0; k < displaced_count; k++) {
-        const Slot *slot = displaced[k];
-        Region held = range_region(slot->address + slot->displacement, slot->size);
-        if (slot != own && slot_lasts(slot, group->cut) && regions_overlap(&region, &held))
-            return false;
-    }
-    return !is_loaded(group, part, store, &region);
+    return !is_held(group, &region, own) && !is_loaded(group, part, store, &region);
 }
 
 static void claim(Claims *claims, CUdeviceptr address, size_t size)
@@ -141,6 +149,36 @@ static bool place_store(const Group *group, int part, int store, Claims *claims,
     return whole && (*room)-- > 0 && (*address = find_spare(group, claims, slot->size));
 }
 
+/* A cut before an update of part of an array would store a temporary as large, and the update would
+ * then read both. Storing the result there leaves only a copy. */
+static bool is_worth_staging(const Group *group, int index)
+{
+    const Step *step = step_at(index);
+    Region home = view_region(step, 0);
+    int cut = cutter_retreat(group->start, index);
+    int64_t spared = 0;
+    for (int earlier = group->start; earlier < cut; earlier++)
+        if (is_stored_at(earlier, cut) && !is_stored_at(earlier, group->cut))
+            spared += facts[earlier].bytes;
+    return step->kind == TASK_MAP && !step->views[0].slot->displacement &&
+           spared >= facts[index].bytes && !is_held(group, &home, NULL);
+}
+
+/* Sends a store to a spare block, and adds the part that copies it home. */
+static bool stage_store(Group *group, Part *part, int store, Claims *claims)
+{
+    int index = part->stored[store];
+    const Step *step = step_at(index);
+    if (group->has_copy || part->fusion.folding || !is_worth_staging(group, index))
+        return false;
+    CUdeviceptr spare = find_spare(group, claims, facts[index].bytes);
+    int64_t strides[STEP_AXES] = {dtype_size(view_dtype(step, 0))};
+    for (int axis = 1; axis < step->rank; axis++)
+        strides[axis] = strides[axis - 1] * step->extents[axis - 1];
+    fusion_place(&part->fusion, store, spare, strides);
+    return spare && group_add_copy(group, step, spare, strides);
+}
+
 /* A reduction's own scratch may lie on a dead input too. */
 static bool place_partials(const Group *group, Part *part, int feed, Claims *claims)
 {
@@ -162,10 +200,12 @@ bool placement_find(Group *group)
         Part *part = group->parts[k];
         for (int store = 0; store < part->store_count; store++) {
             group->culprit = part->stored[store];
-            if (!place_store(group, k, store, &claims, &room))
+            part->displacements[store] = 0;
+            if (place_store(group, k, store, &claims, &room))
+                part->displacements[store] = (int64_t)(part->fusion.axes.addresses[store] -
+                                                       step_at(group->culprit)->views[0].address);
+            else if (!stage_store(group, part, store, &claims))
                 return false;
-            part->displacements[store] = (int64_t)(part->fusion.axes.addresses[store] -
-                                                   step_at(group->culprit)->views[0].address);
         }
         for (int feed = 0; feed < part->fusion.feed_count; feed++) {
             group->culprit = part->reduced[feed];

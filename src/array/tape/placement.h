@@ -4,7 +4,7 @@
  * input's block to a result. If the store replaces a whole allocation, it is displaced: it goes to
  * the block of a temporary that the group never stores. Later groups find it there, and the next
  * update usually brings it home. Whatever is still displaced is copied back before anything else
- * runs. */
+ * runs. A store to part of an allocation can only be staged in such a block, and copied at once. */
 #pragma once
 
 #include "array/tape/group.h"
