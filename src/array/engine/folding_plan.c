@@ -162,11 +162,13 @@ int folding_divide(Work *work, Folding *folding, size_t state_size, Allocation *
     if (tiles > blocks / 2 || batches < (int64_t)2 * BATCHES_PER_BLOCK || tiling->rows > 1)
         return 0;
     int64_t sharers = batches / Py_MAX(divide_up(batches, blocks / tiles), BATCHES_PER_BLOCK);
-    /* With blocks to spare, two steps take no longer than two batches, and fused ones far less. */
+    /* With blocks to spare, two steps take no longer than two batches, and fused ones far less.
+     * Beyond half the blocks, combining their results costs more than that gains. */
+    int64_t spare = tiling->across ? 0 : blocks / 2 / tiles;
     int64_t step_pairs = plan->steps >> (plan->team_bits + 1);
-    if (!tiling->across && step_pairs <= blocks / tiles)
+    if (step_pairs <= spare)
         sharers = step_pairs;
-    else if (!tiling->across && batches <= blocks / tiles)
+    else if (batches <= spare)
         sharers = batches;
     sharers = Py_MAX(sharers, 2);
     folding->grid[1] = (unsigned)sharers;
