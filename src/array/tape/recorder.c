@@ -14,7 +14,7 @@ enum {
      * values have died. */
     REPLAY_STEPS = 160,
     MAX_STEP_WORDS = 2 + STEP_OPERANDS + STEP_SCALAR_BYTES / sizeof(WalkWord),
-    /* A flush after a dead end is worth its cost for one long step, or for a few shorter ones. */
+    /* After a dead end the GPU may as well start: on one long step, or a few shorter ones. */
     LONG_STEP_SIZE = 1 << 22,
     FEW_STEPS = 24,
     FORCED_PATIENCE_MS = 100, /* so that a slow machine does not change the groups */
@@ -226,13 +226,6 @@ bool tape_takes(const Work *work)
 static bool is_hidden(const Work *work, Allocation *root)
 {
     return tape_can_hide(root) && root->context == work->context;
-}
-
-/* Its result has died unread, so no later step can join it, and the GPU may as well start. */
-static bool is_dead_end(const Step *step)
-{
-    const Slot *slot = step->views[0].slot;
-    return !slot->link.memory && slot->uses == 1;
 }
 
 static int run_now(Work *work, Task *task)

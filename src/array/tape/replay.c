@@ -180,7 +180,7 @@ static int run_next(Cursor *cursor)
         return run_one_by_one(cursor, at + 1);
     if (step_at(at)->walk.words && step_at(at + 1)->walk.words)
         return run_small_steps(cursor);
-    return run_group(cursor);
+    return is_dead_end(step_at(at)) ? run_one_by_one(cursor, at + 1) : run_group(cursor);
 }
 
 int replay_run(Replay *replay)

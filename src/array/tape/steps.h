@@ -86,6 +86,13 @@ static inline Region view_region(const Step *step, int view)
                     own->strides};
 }
 
+/* Its result has died unread, so no later step can join it. */
+static inline bool is_dead_end(const Step *step)
+{
+    const Slot *slot = step->views[0].slot;
+    return !slot->link.memory && slot->uses == 1;
+}
+
 /* The bytes that it names, each counted once. */
 int64_t view_bytes(const Step *step, int view);
 /* Whether each index names the same item in both. */
