@@ -220,8 +220,8 @@ static void forget(int place)
 {
     displaced[place]->displacement = 0;
     slot_leave(displaced[place]);
-    for (displaced_count--; place < displaced_count; place++)
-        displaced[place] = displaced[place + 1];
+    displaced_count--;
+    memmove(displaced + place, displaced + place + 1, (displaced_count - place) * sizeof(Slot *));
 }
 
 static void move(Slot *slot, int64_t displacement)
