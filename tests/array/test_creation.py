@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from layouts import NUMERIC, RECORD, assert_same, assert_same_layout, counting, seeded, twins
 
-from pycudac import driver, gpuarray
+from pycudac import driver, gpuarray, history
 from pycudac.gpuarray import GPUArray, vec
 
 
@@ -278,3 +278,13 @@ def test_concatenated_dtype_does_not_depend_on_the_order():
     for dtypes in itertools.permutations(("i2", "u2", "f4")):
         pieces = [gpuarray.ones(2, dtype) for dtype in dtypes]
         assert gpuarray.concatenate(pieces).dtype == gpuarray.stack(pieces).dtype == "f4"
+
+
+@pytest.mark.parametrize("dtype", ["f2", "i2", "f4"])
+@pytest.mark.parametrize("length", [1000, 1001])
+def test_a_fill_of_whole_words_needs_no_kernel(dtype, length):
+    a = gpuarray.zeros(length + 1, dtype)
+    with history() as runs:
+        a[:length] = 3
+    assert a.get().tolist() == [3] * length + [0]
+    assert (runs[0].name == "cuMemset") == (length * a.itemsize % 4 == 0)

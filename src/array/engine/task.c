@@ -20,10 +20,11 @@ static bool plan_for_driver(const Task *task, int unit, Launch *launch)
     }
     const char *item = task->scalars;
     bool of_bytes = memcmp(item, item + 1, unit - 1) == 0;
-    if (!of_bytes && (unit < 4 || memcmp(item, item + 4, unit - 4) != 0))
+    if (!of_bytes && (launch->size % 4 || (unit > 4 && memcmp(item, item + 4, unit - 4) != 0)))
         return false;
     uint32_t word = 0;
     memcpy(&word, item, Py_MIN(unit, 4));
+    word |= unit == 2 ? word << 16 : 0;
     launch->kind = of_bytes ? LAUNCH_FILL_BYTES : LAUNCH_FILL_WORDS;
     launch->source = word;
     return true;
