@@ -209,6 +209,18 @@ def test_many_printed_lines_all_appear():
     assert run("say(1, block=256, grid=800)").stdout.count("said 1\n") == 204_800
 
 
+@pytest.mark.gpu(reason="the simulator's printf has no buffer")
+def test_a_larger_limit_keeps_more_printed_lines():
+    script = r"""
+import pycudac.autoinit
+from pycudac import SourceModule, driver
+
+driver.Context.set_limit(driver.limit.PRINTF_FIFO_SIZE, 1 << 28)
+SourceModule('__global__ void k() { printf("said\\n"); }').get_function("k")(block=256, grid=2000)
+"""
+    assert run_script(script).stdout.count("said\n") == 512_000
+
+
 @pytest.mark.gpu(reason="the libraries need one")
 @pytest.mark.parametrize("step", ["a + a", "a.sum()", "a.cumsum()", "a @ a", "graph.launch()"])
 def test_a_stream_full_of_array_operations_sees_ctrl_c(step):
