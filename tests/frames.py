@@ -5,9 +5,8 @@ import sys
 
 
 def python_frames(work):
-    """The names of the functions that a warm `work()` enters, itself first."""
+    """The names of the functions that `work()` enters, itself first."""
     names = []
-    work()
     gc.disable()  # a collection runs other libraries' callbacks and finalisers
     sys.setprofile(lambda frame, event, _: event == "call" and names.append(frame.f_code.co_name))
     try:

@@ -249,11 +249,13 @@ def test_views_and_copies_run_no_python_code():
     host, device = pair()
 
     def work():
-        device.set(host)
-        views = device[1:, 0], device.T, device.reshape(6)
-        return views, device.copy(), device.get(), gpuarray.to_gpu(host), gpuarray.empty(4, "f4")
+        return device[1:, 0], device.T, device.reshape(6), device.copy(), device.get()
 
-    assert python_frames(work) == ["work"]
+    def more_work():
+        return work(), gpuarray.to_gpu(host), gpuarray.empty(4, "f4"), device.set(host)
+
+    work()
+    assert python_frames(more_work) == ["more_work", "work"]
 
 
 @pytest.mark.parametrize("shape", [(3,), (2, 1), (2, 1, 3), (1, 3, 2)])

@@ -234,6 +234,7 @@ def test_warm_calls_run_no_python_frame():
         a[0, 1:] -= 1
         return a.T, a.view(), a < 1, two * a, a @ a, a.sum(axis=0), sin(a), total(a), a.astype("f8")
 
+    calls()
     assert python_frames(calls) == ["calls"]
 
 
