@@ -184,16 +184,17 @@ def test_threads_that_fork_at_once_both_get_through(monkeypatch):
 
 @pytest.mark.simulator
 def test_steps_go_to_the_gpu_while_the_program_does_other_things():
-    # Not simulator.call_count, which flushes.
-    count = simulator._control("call_count")
+    def launches():
+        return simulator.call_count("cuLaunchKernel", flush=False)
+
     a = ga.ones(100, "f4")
     with deferral(DEFAULT):
-        before = count(b"cuLaunchKernel")
+        before = launches()
         a + a
         deadline = time.monotonic() + 60
-        while count(b"cuLaunchKernel") == before and time.monotonic() < deadline:
+        while launches() == before and time.monotonic() < deadline:
             time.sleep(0.01)
-        assert count(b"cuLaunchKernel") == before + 1
+        assert launches() == before + 1
 
 
 def test_eager_mode_leaves_nothing_pending():
