@@ -1,16 +1,38 @@
 #include "array/core/layout.h"
 
+#include "array/core/kinds.h"
+#include "binding/objects.h"
+
 PyTypeObject *GPUArray_Type;
 bool pycuda_habits;
 
+/* Plain arrays that have been dropped. Every operation and every view takes one. */
+static GPUArray *spare_arrays[16];
+static size_t spare_count;
+
 GPUArray *array_blank(PyTypeObject *type)
 {
-    GPUArray *array = (GPUArray *)PyType_GenericAlloc(type, 0);
-    if (array) {
-        array->shape = array->inline_layout;
-        array->strides = array->inline_layout + INLINE_DIMS;
+    GPUArray *array = NULL;
+    if (spare_count > 0 && (type == GPUArray_Type || type == NDArray_Type)) {
+        array = spare_arrays[--spare_count];
+        memset(array, 0, offsetof(GPUArray, inline_layout));
+        PyObject_GC_Track(PyObject_Init((PyObject *)array, type));
+    } else if (!(array = (GPUArray *)PyType_GenericAlloc(type, 0))) {
+        return NULL;
     }
+    array->shape = array->inline_layout;
+    array->strides = array->inline_layout + INLINE_DIMS;
     return array;
+}
+
+void array_free(GPUArray *array)
+{
+    if (spare_count == Py_ARRAY_LENGTH(spare_arrays) || !is_plain_array((PyObject *)array)) {
+        object_free((PyObject *)array);
+        return;
+    }
+    spare_arrays[spare_count++] = array;
+    Py_DECREF(Py_TYPE(array));
 }
 
 int array_add_properties(PyGetSetDef *definitions)

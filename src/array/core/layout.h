@@ -28,6 +28,8 @@ int array_set_layout(GPUArray *array, PyArray_Descr *descr, int ndim, const Py_s
 
 /* A blank instance, with no layout or memory. */
 GPUArray *array_blank(PyTypeObject *type);
+/* Ends an instance that has been cleared. */
+void array_free(GPUArray *array);
 /* An array over memory that exists, with the layout checked. The memory is borrowed. */
 GPUArray *array_over(const Layout *layout, Allocation *memory, CUdeviceptr address);
 

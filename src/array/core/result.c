@@ -194,9 +194,43 @@ GPUArray *array_new_result(Work *work, GPUArray *parent, const Layout *layout)
     return new_of_type(type, work, parent->allocator, layout);
 }
 
+static bool can_have_twin(const GPUArray *parent, const PyArray_Descr *descr)
+{
+    return parent->descr == descr && parent->dtype != DTYPE_OPAQUE &&
+           is_plain_array((PyObject *)parent) && !parent->allocator && parent->size > 0 &&
+           parent->ndim <= INLINE_DIMS && array_is_c_contiguous(parent);
+}
+
+/* Most results have their parent's layout, which then needs no working out or checking. */
+static GPUArray *new_twin(Work *work, const GPUArray *parent)
+{
+    GPUArray *array = array_blank(Py_TYPE(parent));
+    if (!array)
+        return NULL;
+    array->descr = (PyArray_Descr *)Py_NewRef(parent->descr);
+    array->dtype = parent->dtype;
+    array->itemsize = parent->itemsize;
+    array->size = parent->size;
+    array->ndim = parent->ndim;
+    memcpy(array->shape, parent->shape, INLINE_DIMS * sizeof *array->shape);
+    strides_in_order(array->ndim, array->shape, array->itemsize, 'C', array->strides);
+    unsigned contiguity = parent->flags & (ARRAY_C_CONTIGUOUS | ARRAY_F_CONTIGUOUS);
+    array->memory = allocation_from_pool(work, (size_t)(array->size * array->itemsize));
+    if (!array->memory) {
+        Py_DECREF(array);
+        return NULL;
+    }
+    array->address = array->memory->address;
+    array->flags = contiguity | ARRAY_OWNS_DATA | ARRAY_CHECKED;
+    return array;
+}
+
 GPUArray *array_new(Work *work, GPUArray *parent, PyArray_Descr *descr, int ndim,
                     const Py_ssize_t *shape, char order)
 {
+    if (parent && order == 'C' && can_have_twin(parent, descr) &&
+        shape_equal(parent->ndim, parent->shape, ndim, shape))
+        return new_twin(work, parent);
     Layout layout;
     layout.descr = descr;
     shape_set(&layout.shape, ndim, shape);
@@ -216,6 +250,8 @@ GPUArray *array_new_ordered(Work *work, GPUArray *parent, PyArray_Descr *descr, 
 
 GPUArray *array_new_like(Work *work, GPUArray *parent, PyArray_Descr *descr)
 {
+    if (can_have_twin(parent, descr))
+        return new_twin(work, parent);
     Layout layout;
     layout.descr = descr;
     shape_set(&layout.shape, parent->ndim, parent->shape);

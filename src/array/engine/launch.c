@@ -3,6 +3,10 @@
 #include "array/engine/generate.h"
 #include "driver/runtime/history.h"
 
+enum {
+    ALIGNED_LOOPS = 256
+};
+
 int launch_init(Launch *launch, int64_t blocks, size_t argument_size)
 {
     LaunchShape shape;
@@ -55,15 +59,23 @@ static void write_loop(Text *source, const char *name, const void *details)
     loop_write(source, own->loop, own->expression, name);
 }
 
+static int take_plan(Launch *launch, const Expression *expression, const void *scalars)
+{
+    Plan *plan = &launch->plan;
+    if (launch_init(launch, plan->blocks, plan->argument_size + expression->scalar_size) < 0)
+        return -1;
+    launch->arguments[0] = plan->argument;
+    launch->arguments[1] = memcpy(launch->scalars, scalars, expression->scalar_size);
+    return 0;
+}
+
 int launch_loop(Context *context, const Expression *expression, const void *scalars, Axes *axes,
                 int64_t saving, Launch *launch)
 {
     Plan *plan = &launch->plan;
     plan_loop(plan, axes, expression);
-    if (launch_init(launch, plan->blocks, plan->argument_size + expression->scalar_size) < 0)
+    if (take_plan(launch, expression, scalars) < 0)
         return -1;
-    launch->arguments[0] = plan->argument;
-    launch->arguments[1] = memcpy(launch->scalars, scalars, expression->scalar_size);
 
     /* A group has no id, so that the table alone decides how long it is remembered. */
     static struct {
@@ -80,6 +92,32 @@ int launch_loop(Context *context, const Expression *expression, const void *scal
                          saving,     describe_loop,
                          write_loop, &(LoopDetails){expression, &plan->loop}};
     return kernel_order(context, &order, &launch->kernel);
+}
+
+typedef struct {
+    const Expression *expression;
+    Loop loop;
+    Kernel *kernel; /* a needed one, so it lasts as long as the context */
+} AlignedLoop;
+
+static ContextLocal aligned_loops = {.size = sizeof(AlignedLoop[ALIGNED_LOOPS])};
+
+int launch_aligned_runs(Context *context, const Expression *expression, const void *scalars,
+                        Axes *axes, Launch *launch)
+{
+    AlignedLoop *known = context_local(context, &aligned_loops);
+    if (!known)
+        return -1;
+    known += expression->id % ALIGNED_LOOPS;
+    if (known->expression == expression && known->kernel->function) {
+        launch->kernel = known->kernel;
+        plan_aligned_runs(&launch->plan, axes, &known->loop);
+        return take_plan(launch, expression, scalars);
+    }
+    if (launch_loop(context, expression, scalars, axes, KERNEL_NEEDED, launch) < 0)
+        return -1;
+    *known = (AlignedLoop){expression, launch->plan.loop, launch->kernel};
+    return 0;
 }
 
 const char *launch_name(const Launch *launch)

@@ -46,6 +46,10 @@ void launch_describe(Launch *launch, const Axes *axes, const uint8_t *sizes);
 /* Plans an elementwise kernel in one of plan.h's loops, and orders it. The axes are merged. */
 int launch_loop(Context *context, const Expression *expression, const void *scalars, Axes *axes,
                 int64_t saving, Launch *launch);
+/* The same for a kept expression whose operands are each one aligned run. Its loop is then always
+ * the same, and is remembered. */
+int launch_aligned_runs(Context *context, const Expression *expression, const void *scalars,
+                        Axes *axes, Launch *launch);
 
 static inline bool launch_is_ready(const Launch *launch)
 {

@@ -111,22 +111,30 @@ static int64_t find_head(const Operands *operands, int lanes)
     return head;
 }
 
-/* Parts the elements into a head, whole vectors and a tail. Gives the head's length. */
-static int64_t count_vectors(Plan *plan, int64_t size, int64_t head, int margin)
+/* Parts the elements into a head, whole vectors and a tail. */
+static void pack_flat(Plan *plan, const Axes *axes, int64_t head, int margin)
 {
     const Loop *loop = &plan->loop;
+    int64_t size = axes->extents[0];
     head = Py_MIN(head + margin, size);
     int64_t vectors = Py_MAX(size - head - margin, 0) >> trailing_zeros(loop->lanes);
     int32_t edges[2] = {(int32_t)head, (int32_t)(size - head - vectors * loop->lanes)};
     plan->blocks = Py_MAX(count_parts(vectors, BLOCK_THREADS * loop->unroll), 1);
     plan->argument[0] = vectors;
     memcpy(&plan->argument[1], edges, sizeof edges);
-    return head;
+    for (int k = 0; k < axes->operand_count; k++)
+        plan->argument[2 + k] = axes->addresses[k] + head * axes->strides[0][k];
+    plan->argument_size = (2 + axes->operand_count) * sizeof(uint64_t);
+}
+
+void plan_aligned_runs(Plan *plan, const Axes *axes, const Loop *loop)
+{
+    plan->loop = *loop;
+    pack_flat(plan, axes, 0, 0);
 }
 
 static void plan_flat(Plan *plan, const Operands *operands)
 {
-    const Axes *axes = operands->axes;
     int lanes = most_lanes(operands);
     int64_t head = find_head(operands, lanes);
     if (head < 0) {
@@ -146,10 +154,7 @@ static void plan_flat(Plan *plan, const Operands *operands)
     }
 
     plan->loop = loop;
-    head = count_vectors(plan, axes->extents[0], head, margin);
-    for (int k = 0; k < operands->count; k++)
-        plan->argument[2 + k] = axes->addresses[k] + head * axes->strides[0][k];
-    plan->argument_size = (2 + operands->count) * sizeof(uint64_t);
+    pack_flat(plan, operands->axes, head, margin);
 }
 
 /* The loops with a layout */

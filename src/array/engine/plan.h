@@ -34,6 +34,8 @@ typedef struct {
 /* The axes are ordered, merged and not empty. Their operands are the expression's outputs and then
  * its inputs. They are changed. */
 void plan_loop(Plan *plan, Axes *axes, const Expression *expression);
+/* The same for operands that are each one aligned run, with the loop that it chose for others. */
+void plan_aligned_runs(Plan *plan, const Axes *axes, const Loop *loop);
 
 /* Whether the operands are aligned runs, or want tiles. Its other loops have a variant for each mix
  * of alignments, which suits one operation but not a group of them. */

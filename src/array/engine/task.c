@@ -2,15 +2,20 @@
 
 #include "array/engine/fusion.h"
 
+static bool are_aligned_runs(const Axes *axes, const uint8_t *sizes)
+{
+    for (int k = 0; k < axes->operand_count; k++) {
+        bool dense = axes->strides[0][k] == sizes[k] || axes->extents[0] == 1;
+        if (axes->rank > 1 || !dense || axes->addresses[k] % VECTOR_BYTES)
+            return false;
+    }
+    return true;
+}
+
 /* The driver has kernels for one aligned run of memory, and they need no compiling. */
 static bool plan_for_driver(const Task *task, int unit, Launch *launch)
 {
     const Axes *axes = &task->axes;
-    for (int k = 0; k < axes->operand_count; k++) {
-        bool dense = axes->strides[0][k] == unit || axes->extents[0] == 1;
-        if (axes->rank > 1 || !dense || axes->addresses[k] % VECTOR_BYTES)
-            return false;
-    }
     launch->target = axes->addresses[0];
     launch->size = axes->extents[0] * unit;
     if (axes->operand_count == 2) {
@@ -76,7 +81,9 @@ int task_plan(Context *context, Task *task, Launch *launch)
         sizes[k] = dtype_size(operand_dtype(expression, k));
     launch_describe(launch, &task->axes, sizes);
     axes_merge(&task->axes);
+    if (!are_aligned_runs(&task->axes, sizes))
+        return launch_loop(context, expression, task->scalars, &task->axes, KERNEL_NEEDED, launch);
     if (task->kind == TASK_BYTES && plan_for_driver(task, sizes[0], launch))
         return 0;
-    return launch_loop(context, expression, task->scalars, &task->axes, KERNEL_NEEDED, launch);
+    return launch_aligned_runs(context, expression, task->scalars, &task->axes, launch);
 }

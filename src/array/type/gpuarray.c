@@ -61,7 +61,7 @@ static void destroy(GPUArray *self)
     clear(self);
     if (self->shape != self->inline_layout)
         PyMem_Free(self->shape);
-    object_free((PyObject *)self);
+    array_free(self);
 }
 
 /* Most views go while their base stays, and so free nothing but themselves. */
