@@ -112,6 +112,27 @@ def test_a_displaced_array_is_at_home_for_every_other_use():
     fused_kernels(program, normal(SIDE, SIDE))
 
 
+def test_a_displaced_array_that_is_only_read_goes_home_in_a_long_loop():
+    def program(xp, u, total):
+        u += xp.roll(u, 1) + xp.roll(u, -1)
+        for _ in range(700):
+            total += u[-LARGE:] * 0.5
+        return u, total
+
+    for _ in range(2):  # waiting for a compile brings displaced values home
+        kernels = fused_kernels(program, normal(2**15), normal(LARGE))
+    assert [kernel.operations for kernel in kernels[:-1]].count(("copy",)) == 1
+
+
+def test_temporaries_of_changing_sizes_outlast_a_tape_that_never_empties():
+    def program(xp, a, total):
+        for end in range(LARGE + 250 * 64, LARGE, -64):
+            total[:end] += a[:end] * a[:end]
+        return total
+
+    fused_kernels(program, normal(2**15), normal(2**15) + 1)
+
+
 def softmax(xp, x):
     e = xp.exp(x - x.max(axis=-1, keepdims=True))
     return e / e.sum(axis=-1, keepdims=True)

@@ -10,6 +10,7 @@ enum {
 /* Oldest first, since a later one's home may be where an earlier one lies. */
 static Slot *displaced[MAX_DISPLACED];
 static int displaced_count;
+static int lingering_count; /* the first ones, which were there at the last placement_lingers */
 
 /* The memory that holds something after the group. */
 typedef struct {
@@ -221,6 +222,7 @@ static void forget(int place)
     displaced[place]->displacement = 0;
     slot_leave(displaced[place]);
     displaced_count--;
+    lingering_count -= place < lingering_count;
     memmove(displaced + place, displaced + place + 1, (displaced_count - place) * sizeof(Slot *));
 }
 
@@ -255,6 +257,13 @@ void placement_unlist(void)
 {
     for (int k = 0; k < displaced_count; k++)
         displaced[k]->last_access = NO_STEP;
+}
+
+bool placement_lingers(void)
+{
+    bool lingers = lingering_count > 0;
+    lingering_count = displaced_count;
+    return lingers;
 }
 
 bool placement_next_return(Launch *launch)

@@ -17,5 +17,7 @@ void placement_commit(const Group *group);
 /* Call before `analyse`, which sees only the slots of pending steps. */
 void placement_unlist(void);
 
+/* Whether a value has stayed in another's block since the last call. */
+bool placement_lingers(void);
 /* Gives the next copy that brings a value home. False when there is none. */
 bool placement_next_return(Launch *launch);

@@ -11,7 +11,7 @@
 
 enum {
     /* A full tape replays this many steps or a few more. The rest stay, so that they show which
-     * values have died. */
+     * values have died. The simulator's backlog allows for a step to wait through three. */
     REPLAY_STEPS = 160,
     MAX_STEP_WORDS = 2 + STEP_OPERANDS + STEP_SCALAR_BYTES / sizeof(WalkWord),
     /* After a dead end the GPU may as well start: on one long step, or a few shorter ones. */

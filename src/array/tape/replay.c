@@ -191,9 +191,10 @@ int replay_run(Replay *replay)
     int result = 0;
     while (result == 0 && cursor.at < replay->stop && replay->status == CUDA_SUCCESS)
         result = run_next(&cursor);
-    /* The next replay can take up what is displaced, if there is to be one. */
+    /* The next replay can take up what is displaced, if there is to be one. A value that no step
+     * moves would only stand in the way of its block's next owners. */
     if (result < 0 || replay->status != CUDA_SUCCESS || replay->done == steps_pending ||
-        !replay->is_partial)
+        !replay->is_partial || placement_lingers())
         bring_home(&cursor);
     replay->plain = Py_MAX(replay->plain - replay->done, 0);
     return result;

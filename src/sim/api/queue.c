@@ -11,8 +11,9 @@ enum {
 
 static uint64_t clock_time;
 static size_t pending;
-/* When the backlog's latest periods began, oldest first; 0 when there is none. */
-static uint64_t backlog[3];
+/* When the backlog's latest periods began, oldest first; 0 when there is none. A step can wait
+ * through three, its dead block can hold a displaced value for one more, and one has just begun. */
+static uint64_t backlog[5];
 /* The stream whose first work stopped at a deadline. Nothing else runs until that is done. */
 static Stream *interrupted;
 
