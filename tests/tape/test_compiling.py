@@ -5,6 +5,7 @@ import os
 import threading
 import time
 
+import numpy as np
 import pytest
 import simulator
 from deferral import DEFAULT, EAGER, deferral
@@ -73,6 +74,16 @@ for offsets in np.random.default_rng(0).integers(64, size=(30, 4)):
     assert (p * q + r * s).get()[-1] == 2
 """)
     assert len(entries_of(tmp_path)) <= 2
+
+
+def test_the_first_rows_of_a_loop_need_no_kernels_of_their_own():
+    host = np.arange(400.0).reshape(20, 20)
+    a = ga.to_gpu(host)
+    with deferral(EAGER), pycudac.history() as kernels:
+        products = [a[row:, :row] @ a[row, :row] for row in range(2, 9)]
+    assert len({kernel.name for kernel in kernels}) == 1
+    for row, product in enumerate(products, 2):
+        np.testing.assert_array_equal(product.get(), host[row:, :row] @ host[row, :row])
 
 
 def entries_of(cache):

@@ -5,7 +5,9 @@
 
 enum {
     FEW_SUMS = 64,
-    MANY_TERMS = 4096
+    MANY_TERMS = 4096,
+    /* Such operands are those of a loop's first rows. One kernel had better serve all the rows. */
+    SMALL_OPERAND = 1024
 };
 
 bool sums_serve(const GPUArray *a, const GPUArray *b)
@@ -33,7 +35,8 @@ GPUArray *sums_multiply(Work *work, GPUArray *a, GPUArray *b, GPUArray *out, DTy
                      .axes = 1u << (a->ndim - 1),
                      .dtype = dtype,
                      .out = out,
-                     .widens = dtype_is_widened(dtype)};
+                     .widens = dtype_is_widened(dtype),
+                     .avoids_short = Py_MAX(a->size, b->size) <= SMALL_OPERAND};
     if (b->ndim == 1)
         return reduce_expression(work, &sum, &term, term.scalars, (GPUArray *[]){a, b});
 

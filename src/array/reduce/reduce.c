@@ -299,7 +299,8 @@ static bool is_short(const Job *job)
     ReductionKind kind = job->asked.kind;
     DType computed = folding->fold.computed;
     bool is_complex = dtype_kind(computed) == KIND_COMPLEX;
-    if (folding->count == 0 || folding->count > MAX_SHORT_COUNT || folding->subset_rank)
+    if (folding->count == 0 || folding->count > MAX_SHORT_COUNT || folding->subset_rank ||
+        job->asked.avoids_short)
         return false;
     if (kind == REDUCE_MEAN)
         return dtype_kind(computed) == KIND_FLOAT;

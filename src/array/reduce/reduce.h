@@ -13,6 +13,7 @@ typedef struct {
     GPUArray *out;       /* touched and writable, or NULL */
     PyObject *allocator; /* of the result; NULL for that of the first input */
     bool widens;         /* computes in the dtype's compute type, and rounds only the result */
+    bool avoids_short;   /* which needs a kernel for each count of elements: see MAX_SHORT_COUNT */
 } Reduction;
 
 /* The dtype that NumPy sums and multiplies these elements in. */
