@@ -100,7 +100,7 @@ class Target:
             flags = [own if name == "_core" else SETUP["EXPORT_ALL"], *SETUP["WINDOWS_LINK_FLAGS"]]
         else:
             suffix = f".cpython-{self.digits}-{self.platform}-linux-gnu.so"
-            flags = [*library.extra_link_args, *lto, "-O3"]
+            flags = [*library.extra_link_args, *lto, *SETUP["FLAGS"]]
         built = package / f"{name}{suffix}"
         run(*compiler, "-shared", "-s", *sources, *flags, "-o", built)
         return built

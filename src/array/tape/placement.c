@@ -156,13 +156,14 @@ static bool is_worth_staging(const Group *group, int index)
 {
     const Step *step = step_at(index);
     Region home = view_region(step, 0);
+    if (step->kind != TASK_MAP || step->views[0].slot->displacement || is_held(group, &home, NULL))
+        return false;
     int cut = cutter_retreat(group->start, index);
     int64_t spared = 0;
     for (int earlier = group->start; earlier < cut; earlier++)
         if (is_stored_at(earlier, cut) && !is_stored_at(earlier, group->cut))
             spared += facts[earlier].bytes;
-    return step->kind == TASK_MAP && !step->views[0].slot->displacement &&
-           spared >= facts[index].bytes && !is_held(group, &home, NULL);
+    return spared >= facts[index].bytes;
 }
 
 /* Sends a store to a spare block, and adds the part that copies it home. */
