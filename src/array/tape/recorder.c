@@ -16,7 +16,7 @@ enum {
     MAX_STEP_WORDS = 2 + STEP_OPERANDS + STEP_SCALAR_BYTES / sizeof(WalkWord),
     /* After a dead end the GPU may as well start: on one long step, or a few shorter ones. */
     LONG_STEP_SIZE = 1 << 22,
-    FEW_STEPS = 64,
+    FEW_STEPS = 24,
     FORCED_PATIENCE_MS = 100, /* so that a slow machine does not change the groups */
 };
 
