@@ -75,7 +75,7 @@ int task_plan(Context *context, Task *task, Launch *launch)
     if (task->kind != TASK_MAP && task->kind != TASK_BYTES)
         return plan_as_fusion(context, task, launch);
 
-    uint8_t sizes[MAX_ARRAYS];
+    uint8_t sizes[MAX_ARRAYS] = {0};
     sizes[0] = dtype_size(expression->output_dtypes[0]);
     for (int k = 1; k < task->axes.operand_count; k++)
         sizes[k] = dtype_size(operand_dtype(expression, k));
