@@ -352,7 +352,10 @@ class Generator:
         self.require(self.flavour in JUMPS and self.shape)
         target, other = self.target(), self.whole(self.shape, 1)
         self.check_cast(self.lively(other), self.value(target).dtype)
-        use = self.random.choice(MASKED).format(a=target, b=other, c=self.whole(self.shape, 0))
+        form, third = self.random.choice(MASKED), self.whole(self.shape, 0)
+        if "{c}" in form:
+            self.check_cast(third, self.value(target).dtype)
+        use = form.format(a=target, b=other, c=third)
         mask = f"({self.whole(self.shape, 1)} > 0)"
         return (
             use.replace("mask", mask)
