@@ -8,6 +8,7 @@ try:
     from pycudac._core import (
         Context,
         Device,
+        Error,
         Event,
         Graph,
         In,
@@ -32,11 +33,11 @@ except ModuleNotFoundError as error:
     ) from None
 
 from pycudac import _import_hooks
-from pycudac._driver._errors import CompileError, Error
 
 if TYPE_CHECKING:
     from pycudac import pool
     from pycudac._driver._devices import device, is_available, synchronize
+    from pycudac._driver._errors import CompileError
     from pycudac._driver._timing import Timing, benchmark
     from pycudac._kernels._fuse import fuse
     from pycudac._kernels._history import History, KernelRun, annotate, history
@@ -82,6 +83,7 @@ _SUBMODULES = {
 }
 _HOMES = {
     "SourceModule": "compiler",
+    "CompileError": "_driver._errors",
     **dict.fromkeys(["device", "is_available", "synchronize"], "_driver._devices"),
     "Timing": "_driver._timing",
     "benchmark": "_driver._timing",

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Literal, TypeVar
 
 from pycudac import _core
-from pycudac._core import DeviceAllocation, Function, Module, SourceModule
-from pycudac._driver._errors import LogicError
+from pycudac._core import DeviceAllocation, Function, LogicError, Module, SourceModule
 from pycudac._driver._modules import JitOptions, Linker, MessageHandler
 
 __all__ = ["DEFAULT_NVCC_FLAGS", "DynamicModule", "DynamicSourceModule", "SourceModule", "compile"]

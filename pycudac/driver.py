@@ -11,17 +11,25 @@ from pycudac._core import (
     Context,
     Device,
     DeviceAllocation,
+    DtypeMismatchWarning,
+    Error,
     Event,
     Function,
     HostPointer,
     In,
     InOut,
     IPCMemoryHandle,
+    LaunchError,
+    LayoutWarning,
+    LogicError,
     Memcpy2D,
     Memcpy3D,
     Memcpy3DPeer,
+    MemoryError,
     Out,
     PointerHolderBase,
+    RuntimeError,
+    SanitizerWarning,
     Stream,
     get_driver_version,
     get_version,
@@ -72,17 +80,7 @@ from pycudac._driver._cuda_arrays import (
     np_to_array,
 )
 from pycudac._driver._enums import *  # noqa: F403
-from pycudac._driver._errors import (
-    CompileError,
-    DtypeMismatchWarning,
-    Error,
-    LaunchError,
-    LayoutWarning,
-    LogicError,
-    MemoryError,
-    RuntimeError,
-    SanitizerWarning,
-)
+from pycudac._driver._errors import CompileError
 from pycudac._driver._host_memory import *  # noqa: F403
 from pycudac._driver._modules import *  # noqa: F403
 from pycudac._driver._structs import AnyLayout

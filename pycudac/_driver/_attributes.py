@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from typing import TYPE_CHECKING
 
-from pycudac._driver._errors import LogicError
+from pycudac._core import LogicError
 
 if TYPE_CHECKING:
     from pycudac._core import Device, Function

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pycudac._core import Array, Memcpy3D
+from pycudac._core import Array, LogicError, Memcpy3D
 from pycudac._driver._enums import array3d_flags, array_format
-from pycudac._driver._errors import LogicError
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike, NDArray

@@ -3,8 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 
-from pycudac._core import Context, Device
-from pycudac._driver._errors import Error
+from pycudac._core import Context, Device, Error
 
 
 def is_available() -> bool:

@@ -1,31 +1,14 @@
-"""PyCUDA's exception classes. They are public under `pycudac.driver`."""
+"""The one exception with fields of its own. The core makes the rest."""
 
-import builtins
 from collections.abc import Sequence
 
-
-class Error(Exception):
-    """The base class of every CUDA error."""
-
-
-class LogicError(Error):
-    """The program asked for something invalid, or a kernel accessed memory illegally."""
-
-
-class LaunchError(Error):
-    """A kernel could not be launched, or failed while it ran."""
-
-
-class MemoryError(Error, builtins.MemoryError):
-    """Device or page-locked memory ran out."""
-
-
-class RuntimeError(Error, builtins.RuntimeError):
-    """The machine lacks something: a driver, a GPU or a library."""
+from pycudac._core import Error
 
 
 class CompileError(Error):
     """Kernel source did not compile. `stderr` holds the compiler's diagnostics."""
+
+    __module__ = "pycudac.driver"
 
     def __init__(
         self,
@@ -42,25 +25,3 @@ class CompileError(Error):
 
     def __str__(self) -> str:
         return "\n".join(part.rstrip() for part in (self.msg, self.stdout, self.stderr) if part)
-
-
-class DtypeMismatchWarning(UserWarning):
-    """An array's dtype differs from the type that a kernel reads it as."""
-
-
-class LayoutWarning(UserWarning):
-    """A kernel gets only the address of an array that is not in C order, or has gaps."""
-
-
-class SanitizerWarning(UserWarning):
-    """The simulator saw a data race, or a read of uninitialised memory, in a kernel."""
-
-
-for _class in (
-    *Error.__subclasses__(),
-    Error,
-    DtypeMismatchWarning,
-    LayoutWarning,
-    SanitizerWarning,
-):
-    _class.__module__ = "pycudac.driver"

@@ -7,7 +7,6 @@ from typing import Any
 
 from pycudac import _core
 from pycudac._core import Module
-from pycudac._driver import _errors
 from pycudac._driver._workers import failing_on_use
 
 __all__ = ["Linker", "Module", "module_from_buffer", "module_from_file"]
@@ -41,7 +40,7 @@ def _read(filename: str | os.PathLike[str]) -> bytes:
         with open(os.fspath(filename), "rb") as file:
             return file.read()
     except FileNotFoundError as error:
-        raise _errors.RuntimeError(f"file not found: {error.filename!r}") from error
+        raise _core.RuntimeError(f"file not found: {error.filename!r}") from error
 
 
 def module_from_buffer(
@@ -97,7 +96,7 @@ class Linker:
         """Link what was added, and load it. The linker cannot be used again."""
         try:
             module = self._link.link_module(self._handler)
-        except _errors.Error as error:
+        except _core.Error as error:
             return self._link_as_cpp(error)
         module._origin = ("link", {"options": self._options, "inputs": self._inputs})
         return module
@@ -110,7 +109,7 @@ class Linker:
             for kind, arguments in inputs
         ]
         if as_cpp != inputs and sum(kind != "library" for kind, _ in inputs) > 1:
-            with contextlib.suppress(_errors.Error):
+            with contextlib.suppress(_core.Error):
                 return _link_again(self._options, as_cpp)
         raise error
 
@@ -162,7 +161,7 @@ def _reduce(module: Module, origin: tuple[str, dict[str, Any]]) -> tuple[Any, ..
 def _restore(version: int, cls: type[Module], kind: str, arguments: dict[str, Any]) -> Module:
     """Pickles name this function, so it keeps its name, its home and its old versions."""
     if version > _PICKLE_VERSION:
-        raise _errors.Error("This module was pickled by a newer pycudac. Upgrade to open it.")
+        raise _core.Error("This module was pickled by a newer pycudac. Upgrade to open it.")
     module: Any = cls.__new__(cls)
     if kind == "source":
         _core.SourceModule.__init__(module, **arguments)

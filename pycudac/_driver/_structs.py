@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from pycudac import _core
+from pycudac._core import DtypeMismatchWarning, LayoutWarning
 from pycudac._driver._declarations import Layout, Member, constant_of, split_list, struct_layout
-from pycudac._driver._errors import DtypeMismatchWarning, LayoutWarning
 
 # What the launch converts as it would an argument: the offset, the value, its label, its kind and
 # size, and for a pointer those of its target and whether that is const. A pointer or struct also

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from pycudac import _core
-from pycudac._core import Array, Context, _TextureHandle
+from pycudac._core import Array, Context, Error, LogicError, _TextureHandle
 from pycudac._driver import _textures
 from pycudac._driver._cuda_arrays import (
     FORMAT_DTYPES,
@@ -23,7 +23,6 @@ from pycudac._driver._cuda_arrays import (
     texel_of,
 )
 from pycudac._driver._enums import address_mode, array_format, filter_mode
-from pycudac._driver._errors import Error, LogicError
 from pycudac._driver._textures import TRSF_NORMALIZED_COORDINATES, TRSF_READ_AS_INTEGER
 
 if TYPE_CHECKING:

@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pycudac._core import Array, Context, _device_address, _TextureHandle
+from pycudac._core import Array, Context, LogicError, _device_address, _TextureHandle
 from pycudac._driver import _enums
 from pycudac._driver._cuda_arrays import FORMAT_DTYPES, ArrayDescriptor, descriptor_fields, texel_of
-from pycudac._driver._errors import LogicError
 
 TRSA_OVERRIDE_FORMAT = 1
 TRSF_READ_AS_INTEGER = 1

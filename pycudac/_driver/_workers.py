@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn, ParamSpec, TypeVar, cast
 
 from pycudac import _core
-from pycudac._driver._errors import Error
+from pycudac._core import Error
 
 _Arguments = ParamSpec("_Arguments")
 _Restored = TypeVar("_Restored")

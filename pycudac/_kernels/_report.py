@@ -12,7 +12,6 @@ from functools import cached_property
 from typing import Any
 
 from pycudac import _core
-from pycudac._driver import _errors
 from pycudac._driver._enums import function_attribute
 from pycudac._driver._occupancy import DeviceData, OccupancyRecord
 from pycudac._machine import _backend, _toolkit
@@ -53,7 +52,7 @@ class KernelReport:
     def sass(self) -> str:
         """The kernel's machine code, as NVIDIA's nvdisasm shows it."""
         if not self._image.startswith(b"\x7fELF"):
-            raise _errors.LogicError("only a kernel that was loaded from a cubin has SASS to show")
+            raise _core.LogicError("only a kernel that was loaded from a cubin has SASS to show")
         command = _toolkit.program("nvdisasm", "nvidia-cuda-nvdisasm")
         with tempfile.TemporaryDirectory() as folder:
             path = os.path.join(folder, "kernel.cubin")
@@ -61,7 +60,7 @@ class KernelReport:
                 file.write(self._image)
             done = subprocess.run([command, "-c", path], capture_output=True, text=True)
         if done.returncode:
-            raise _errors.RuntimeError(f"{command} failed: {done.stderr}")
+            raise _core.RuntimeError(f"{command} failed: {done.stderr}")
         sections = re.split(r"^(?=//-+ \.text\.)", done.stdout, flags=re.MULTILINE)
         return next((text for text in sections if f" .text.{self._symbol} " in text), done.stdout)
 

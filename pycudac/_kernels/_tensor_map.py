@@ -7,8 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from pycudac import gpuarray
-from pycudac._driver import _errors
+from pycudac import _core, gpuarray
 from pycudac._machine import _backend
 
 # CUtensorMapDataType. Other types of these sizes are copied as unsigned integers.
@@ -72,7 +71,7 @@ class TensorMap(ctypes.Structure):
         if fill_nan and array.dtype.name not in _FLOAT_TYPES:
             raise ValueError(f"fill_nan needs a floating-point array, not {array.dtype}")
         if _backend.is_simulated() or array.device.compute_capability() < (9, 0):
-            raise _errors.RuntimeError("a tensor map needs a GPU of compute capability 9.0 or more")
+            raise _core.RuntimeError("a tensor map needs a GPU of compute capability 9.0 or more")
         room = ctypes.create_string_buffer(2 * _SIZE)
         aligned = ctypes.addressof(room) + -ctypes.addressof(room) % _SIZE
         _backend.call_driver(

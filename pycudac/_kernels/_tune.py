@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from pycudac import _core, compiler
-from pycudac._driver import _errors
+from pycudac._driver._errors import CompileError
 from pycudac._driver._structs import leaves
 from pycudac._driver._timing import DeviceTimer, duration
 from pycudac._kernels._tune_checks import Checker, arrays_among
@@ -177,10 +177,10 @@ class _Search:
             return "does nothing: its grid is empty"
         try:
             self._call(config)()
-        except (_errors.CompileError, _errors.LogicError, _errors.LaunchError, ValueError) as error:
+        except (CompileError, _core.LogicError, _core.LaunchError, ValueError) as error:
             self.first_error = self.first_error or error
             self._wait(config)
-            if isinstance(error, _errors.CompileError):
+            if isinstance(error, CompileError):
                 lines = [line for line in str(error).splitlines() if "error" in line]
                 return f"does not compile: {lines[0] if lines else error.msg}"
             return f"cannot launch: {error}"
@@ -190,7 +190,7 @@ class _Search:
     def _wait(self, config: SimpleNamespace) -> None:
         try:
             _core.Context.synchronize()
-        except _errors.Error as error:
+        except _core.Error as error:
             raise type(error)(f"{error}\nThe configuration was {_spell(config)}.") from None
 
     def run(self, configs: list[SimpleNamespace]) -> list[Trial]:
@@ -320,10 +320,10 @@ def tune(
             table = search.run(configs)
             if table[0].problem:
                 message = f"no configuration of {name} works:\n{_tabulate(table[:10])}"
-                raise _errors.LogicError(message) from search.first_error
+                raise _core.LogicError(message) from search.first_error
             if path:
                 _remember(path, configs, table)
     finally:
-        with contextlib.suppress(_errors.Error):
+        with contextlib.suppress(_core.Error):
             checker.restore()
     return TunedKernel(search.kernel(table[0].config), search.launch(table[0].config), table)

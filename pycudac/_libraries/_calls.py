@@ -8,7 +8,6 @@ from typing import Any
 
 from pycudac import _core
 from pycudac._core import GPUArray, _call_library, _LibraryHandle
-from pycudac._driver import _errors
 from pycudac._machine import _toolkit
 
 # The handles and FFT plans that are kept, of all contexts together.
@@ -46,7 +45,7 @@ class Library:
 
     def _unavailable(self, problem: str) -> Exception:
         major = _toolkit.choose().major
-        return _errors.RuntimeError(
+        return _core.RuntimeError(
             f"{self.title} for CUDA {major} {problem}. Install it with "
             f'`pip install --upgrade "pycudac[cu{major}-math]"`.'
         )
@@ -61,8 +60,8 @@ class Library:
 
     def _failure(self, name: str, status: int) -> Exception:
         if status == self.out_of_memory:
-            return _errors.MemoryError(f"{self.prefix}{name} failed: the device is out of memory")
-        return _errors.Error(f"{self.prefix}{name} failed with {self.title} status {status}")
+            return _core.MemoryError(f"{self.prefix}{name} failed: the device is out of memory")
+        return _core.Error(f"{self.prefix}{name} failed with {self.title} status {status}")
 
     def run(self, name: str, *arguments: Any) -> None:
         """Calls a routine that runs kernels. The first argument is a handle."""
@@ -97,9 +96,9 @@ def _kept_handle(context: Any, create: Callable[..., HandleParts], *details: Any
         # Out of memory, the libraries give any of several statuses.
         try:
             return create(*details)
-        except _errors.RuntimeError:
+        except _core.RuntimeError:
             raise
-        except _errors.Error:
+        except _core.Error:
             _kept_handle.cache_clear()
             _core._pool_trim()
             return create(*details)

@@ -7,7 +7,7 @@ from functools import cache
 from importlib.machinery import EXTENSION_SUFFIXES
 
 import pycudac
-from pycudac._driver._errors import Error, LogicError
+from pycudac._core import Error, LogicError
 
 NVIDIA_DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 

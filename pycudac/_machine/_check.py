@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 
-from pycudac._driver import _errors
+from pycudac import _core
 from pycudac._machine import _backend, _toolkit
 
 TOOLS = ("memcheck", "racecheck", "initcheck", "synccheck")
@@ -28,7 +28,7 @@ def check(arguments: list[str]) -> int:
         )
     try:
         sanitizer = _toolkit.program("compute-sanitizer", "nvidia-cuda-sanitizer-api")
-    except _errors.Error as error:
+    except _core.Error as error:
         raise SystemExit(str(error)) from None
     # pycudac raises for the driver's errors itself, and provokes a few on purpose. With host
     # backtraces, the tool keeps Python's objects alive.

@@ -5,14 +5,14 @@ import re
 from collections.abc import Callable
 from typing import Literal
 
-from pycudac._driver import _errors
+from pycudac import _core
 from pycudac._machine import _toolkit
 
 
 def _pack(parts: dict[str, bytes]) -> bytes:
     path = _toolkit.library("nvfatbin")
     if not path:
-        raise _errors.RuntimeError(
+        raise _core.RuntimeError(
             "nvFatbin, which came with CUDA 12.4, was not found. Install it with "
             f"`{_toolkit.install_command(_toolkit.choose().major)}`."
         )
@@ -22,7 +22,7 @@ def _pack(parts: dict[str, bytes]) -> bytes:
     def call(name: str, *arguments: object) -> None:
         if status := getattr(library, f"nvFatbin{name}")(*arguments):
             words = library.nvFatbinGetErrorString(status).decode()
-            raise _errors.LogicError(f"nvFatbin{name} failed: {words}")
+            raise _core.LogicError(f"nvFatbin{name} failed: {words}")
 
     handle, size = ctypes.c_void_p(), ctypes.c_size_t()
     call("Create", ctypes.byref(handle), (ctypes.c_char_p * 1)(b"-64"), ctypes.c_size_t(1))

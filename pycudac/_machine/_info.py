@@ -10,7 +10,6 @@ import numpy as np
 
 import pycudac
 from pycudac import _core
-from pycudac._driver import _errors
 from pycudac._machine import _backend, _jit_link, _toolkit
 
 _LABEL_WIDTH = 10
@@ -41,7 +40,7 @@ def _driver_rows() -> tuple[list[str], int, int]:
         _core.init()
         version = _core.get_driver_version()
         gpus, capability = _gpus()
-    except _errors.Error as error:
+    except _core.Error as error:
         return [_row("Driver", f"PROBLEM: {error}"), _row("GPUs", "none")], 0, 0
     kind = "the CPU simulator" if _backend.is_simulated() else "NVIDIA's"
     driver = f"{kind}, for CUDA {_release(version)}"
@@ -83,11 +82,11 @@ def _math_row(major: int) -> str:
 def _toolkit_rows(driver: int, capability: int) -> list[str]:
     try:
         toolkit = _toolkit.choose(driver, capability)
-    except _errors.Error as error:
+    except _core.Error as error:
         return [_row("NVRTC", f"PROBLEM: {error}"), _row("Headers", "none")]
     try:
         nvrtc = [f"{_try_nvrtc()}, {toolkit.nvrtc}"]
-    except _errors.Error as error:
+    except _core.Error as error:
         nvrtc = [toolkit.nvrtc, f"PROBLEM: {error}"]
     if driver and (problem := _toolkit.mismatch(toolkit, driver, capability)):
         nvrtc.append(f"PROBLEM: {problem}")

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from functools import cache
 
 from pycudac import _core
-from pycudac._driver import _errors
 from pycudac._driver._enums import jit_input_type, jit_option
 from pycudac._machine import _toolkit
 
@@ -37,14 +36,14 @@ def _library() -> ctypes.CDLL | None:
     try:
         return ctypes.CDLL(path) if path else None
     except OSError as error:
-        raise _errors.RuntimeError(f"nvJitLink cannot be loaded: {error}") from None
+        raise _core.RuntimeError(f"nvJitLink cannot be loaded: {error}") from None
 
 
 def problem(nvrtc_version: int) -> str | None:
     """Why nvJitLink cannot take this NVRTC's code, if it cannot."""
     try:
         library = _library()
-    except _errors.Error as error:
+    except _core.Error as error:
         return str(error)
     if library is None:
         return "nvJitLink was not found"
@@ -72,7 +71,7 @@ class JitLink:
         self._handle = ctypes.c_void_p()
         self._library = _library()
         if self._library is None:
-            raise _errors.RuntimeError(f"nvJitLink was not found. {advice()}")
+            raise _core.RuntimeError(f"nvJitLink was not found. {advice()}")
         self._suffix = f"_{_toolkit.choose().major}_0"  # CUDA 12.0 has no plain names
         words = ["-arch=sm_{}{}".format(*capability), *(["-lto"] if lto else [])]
         for key, value in options:
@@ -108,13 +107,13 @@ class JitLink:
             handler(not failed, self._log("InfoLog"), errors)
         if failed:
             is_skew = any(sign in errors for sign in ("newer than", ".version", "bad input"))
-            raise _errors.LogicError(
+            raise _core.LogicError(
                 f"nvJitLink failed (status {status}): {errors}{advice() if is_skew else ''}"
             )
 
     def add(self, handler: MessageHandler | None, data: bytes, kind: int, name: str | None) -> None:
         if kind not in _INPUT_TYPES:
-            raise _errors.LogicError(f"input_type must be a jit_input_type, not {kind}")
+            raise _core.LogicError(f"input_type must be a jit_input_type, not {kind}")
         size, label = ctypes.c_size_t(len(data)), (name or "unknown").encode()
         if status := self._call("AddData", self._handle, _INPUT_TYPES[kind], data, size, label):
             self._check(status, handler)

@@ -12,7 +12,6 @@ from functools import cache
 
 import pycudac
 from pycudac import __version__, _core
-from pycudac._driver import _errors
 from pycudac._machine import _backend
 
 MAJOR_VERSIONS = (13, 12)
@@ -218,7 +217,7 @@ def _oldest_gpu() -> int:
     """The lowest compute capability in the machine, or 0. This starts the driver."""
     try:
         pairs = [_core.Device(n).compute_capability() for n in range(_core.Device.count())]
-    except _errors.Error:
+    except _core.Error:
         return 0
     return min((major * 10 + minor for major, minor in pairs), default=0)
 
@@ -234,7 +233,7 @@ def choose(driver: int = 0, capability: int = 0) -> Toolkit:
             majors = suitable_majors(known_driver, _oldest_gpu())
         found = _search(majors) or _search(list(MAJOR_VERSIONS)) or _elsewhere()
         if not found:
-            raise _errors.RuntimeError(
+            raise _core.RuntimeError(
                 "NVRTC, the compiler for kernels, was not found. Install it with "
                 f"`{install_command(majors[0])}`, or set CUDA_HOME to a CUDA toolkit."
             )
@@ -261,7 +260,7 @@ def is_newer_than_driver(driver: int) -> bool:
     """Whether the driver loads NVRTC's cubins, but neither links them nor takes its PTX."""
     try:
         return not _backend.is_simulated() and choose(driver).version() > driver
-    except _errors.Error:
+    except _core.Error:
         return False
 
 
@@ -280,7 +279,7 @@ def toolchain(driver: int, capability: int) -> tuple[bytes, ...]:
     """
     toolkit = choose(driver, capability)
     if driver and (problem := mismatch(toolkit, driver, capability)):
-        raise _errors.RuntimeError(problem)
+        raise _core.RuntimeError(problem)
     folders = toolkit.include_dirs()
     marks = [os.path.join(folder, mark) for folder in folders for mark in HEADER_MARKS]
     runner = "simulator" if _backend.is_simulated() else "gpu"
@@ -338,7 +337,7 @@ def library(name: str) -> str | None:
     """The path of an NVIDIA library such as "curand", for the CUDA version in use, or None."""
     try:
         toolkit = choose()
-    except _errors.Error:
+    except _core.Error:
         return _ask_pathfinder(name)
     file = _file_name(name, toolkit.major)
     if path := _find_beside(toolkit, file):
@@ -360,7 +359,7 @@ def program(name: str, package: str) -> str:
     folders = [os.path.join(root, folder) for root in roots for folder in ("bin", name)]
     if path := shutil.which(name, path=os.pathsep.join([*folders, *os.get_exec_path()])):
         return path
-    raise _errors.RuntimeError(
+    raise _core.RuntimeError(
         f"{name} was not found. Install it with `pip install {package}`, or set CUDA_HOME to a "
         "CUDA toolkit."
     )

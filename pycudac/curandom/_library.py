@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from pycudac import gpuarray
+from pycudac import _core, gpuarray
 from pycudac._core import GPUArray
-from pycudac._driver import _errors
 from pycudac._machine import _toolkit
 from pycudac.curandom._arguments import unsigned
 
@@ -31,7 +30,7 @@ def _library() -> ctypes.CDLL:
     if path := _toolkit.library("curand"):
         with suppress(OSError):
             return ctypes.CDLL(path)
-    raise _errors.RuntimeError(
+    raise _core.RuntimeError(
         "cuRAND was not found. Install it with `pip install 'pycudac[cu13]'` (or cu12), or use "
         "curandom.Generator, which does not need it."
     )
@@ -44,7 +43,7 @@ def _table(name: str, shape: tuple[int, ...], bits: int, *arguments: int) -> GPU
     word: Any = ctypes.c_uint32 if bits == 32 else ctypes.c_uint64
     pointer = ctypes.POINTER(word)()
     if status := getattr(_library(), f"{name}{bits}")(ctypes.byref(pointer), *arguments):
-        raise _errors.Error(f"{name}{bits} failed with cuRAND status {status}")
+        raise _core.Error(f"{name}{bits} failed with cuRAND status {status}")
     table = np.ctypeslib.as_array(pointer, (SOBOL_DIMENSIONS, *row_shape))
     return gpuarray.to_gpu(table.take(np.arange(rows), axis=0, mode="wrap"))
 
@@ -54,7 +53,7 @@ def get_curand_version() -> tuple[int, int, int] | None:
     version = ctypes.c_int()
     try:
         _library().curandGetVersion(ctypes.byref(version))
-    except _errors.RuntimeError:
+    except _core.RuntimeError:
         return None
     return version.value // 1000, version.value // 100 % 10, version.value % 100
 

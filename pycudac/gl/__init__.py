@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from pycudac import _core
-from pycudac._driver._errors import Error, LogicError
+from pycudac._core import Error, LogicError
 
 __all__ = [
     "BufferObject",

@@ -1,14 +1,13 @@
 #include "binding/errors.h"
 
-#include "binding/python_names.h"
-
 PyObject *CudaError;
 PyObject *CudaLogicError;
 PyObject *CudaLaunchError;
 PyObject *CudaMemoryError;
 PyObject *CudaRuntimeError;
-PyObject *CudaCompileError;
 PyObject *DtypeMismatchWarning;
+PyObject *LayoutWarning;
+PyObject *SanitizerWarning;
 
 static bool fault_raised;
 
@@ -137,24 +136,42 @@ int cuda_raise(CUresult status, const char *call)
     return cuda_raise_with(status, call, NULL);
 }
 
-int errors_setup(PyObject *Py_UNUSED(module))
+/* PyCUDA's classes, and our warnings. Making them here spares `import pycudac` a file. */
+int errors_setup(PyObject *module)
 {
     const struct {
-        PythonName name;
         PyObject **slot;
+        const char *name;
+        PyObject **base;
+        PyObject *second_base;
+        const char *doc;
     } classes[] = {
-        {PY_ERROR, &CudaError},
-        {PY_LOGIC_ERROR, &CudaLogicError},
-        {PY_LAUNCH_ERROR, &CudaLaunchError},
-        {PY_MEMORY_ERROR, &CudaMemoryError},
-        {PY_RUNTIME_ERROR, &CudaRuntimeError},
-        {PY_COMPILE_ERROR, &CudaCompileError},
-        {PY_DTYPE_MISMATCH_WARNING, &DtypeMismatchWarning},
+        {&CudaError, "pycudac.driver.Error", &PyExc_Exception, NULL,
+         "The base class of every CUDA error."},
+        {&CudaLogicError, "pycudac.driver.LogicError", &CudaError, NULL,
+         "The program asked for something invalid, or a kernel accessed memory illegally."},
+        {&CudaLaunchError, "pycudac.driver.LaunchError", &CudaError, NULL,
+         "A kernel could not be launched, or failed while it ran."},
+        {&CudaMemoryError, "pycudac.driver.MemoryError", &CudaError, PyExc_MemoryError,
+         "Device or page-locked memory ran out."},
+        {&CudaRuntimeError, "pycudac.driver.RuntimeError", &CudaError, PyExc_RuntimeError,
+         "The machine lacks something: a driver, a GPU or a library."},
+        {&DtypeMismatchWarning, "pycudac.driver.DtypeMismatchWarning", &PyExc_UserWarning, NULL,
+         "An array's dtype differs from the type that a kernel reads it as."},
+        {&LayoutWarning, "pycudac.driver.LayoutWarning", &PyExc_UserWarning, NULL,
+         "A kernel gets only the address of an array that is not in C order, or has gaps."},
+        {&SanitizerWarning, "pycudac.driver.SanitizerWarning", &PyExc_UserWarning, NULL,
+         "The simulator saw a data race, or a read of uninitialised memory, in a kernel."},
     };
     for (size_t i = 0; i < Py_ARRAY_LENGTH(classes); i++) {
-        *classes[i].slot = python_object(classes[i].name);
-        if (!*classes[i].slot)
+        PyObject *second_base = classes[i].second_base;
+        PyObject *bases = PyTuple_Pack(second_base ? 2 : 1, *classes[i].base, second_base);
+        PyObject *made =
+            bases ? PyErr_NewExceptionWithDoc(classes[i].name, classes[i].doc, bases, NULL) : NULL;
+        Py_XDECREF(bases);
+        if (!made || PyModule_AddType(module, (PyTypeObject *)made) < 0)
             return -1;
+        *classes[i].slot = made;
     }
     return 0;
 }

@@ -9,8 +9,9 @@ extern PyObject *CudaLogicError;
 extern PyObject *CudaLaunchError;
 extern PyObject *CudaMemoryError;
 extern PyObject *CudaRuntimeError;
-extern PyObject *CudaCompileError; /* (msg, command_line, stdout=None, stderr=None) */
 extern PyObject *DtypeMismatchWarning;
+extern PyObject *LayoutWarning;
+extern PyObject *SanitizerWarning;
 
 /* Raises for a failed `call`, such as "cuMemAlloc", and returns -1. */
 int cuda_raise(CUresult status, const char *call);

@@ -18,7 +18,6 @@
     X(CALL_BY_NAME, "pycudac._driver._calls", "call_by_name") \
     X(TEMPLATE_NAMED, "pycudac._driver._calls", "template_named") \
     X(VARIABLE_TYPE, "pycudac._driver._declarations", "variable_type") \
-    X(LAYOUT_WARNING, "pycudac._driver._errors", "LayoutWarning") \
     X(INSPECT_PTX, "pycudac._driver._ptx", "inspect") \
     X(CHECK_STRUCT, "pycudac._driver._structs", "check_struct") \
     X(STRUCT_LEAVES, "pycudac._driver._structs", "leaves") \
@@ -30,13 +29,6 @@
     X(FUNC_CACHE, "pycudac._driver._enums", "func_cache") \
     X(SHARED_CONFIG, "pycudac._driver._enums", "shared_config") \
     X(COMPILE_ERROR, "pycudac._driver._errors", "CompileError") \
-    X(DTYPE_MISMATCH_WARNING, "pycudac._driver._errors", "DtypeMismatchWarning") \
-    X(ERROR, "pycudac._driver._errors", "Error") \
-    X(LAUNCH_ERROR, "pycudac._driver._errors", "LaunchError") \
-    X(LOGIC_ERROR, "pycudac._driver._errors", "LogicError") \
-    X(MEMORY_ERROR, "pycudac._driver._errors", "MemoryError") \
-    X(RUNTIME_ERROR, "pycudac._driver._errors", "RuntimeError") \
-    X(SANITIZER_WARNING, "pycudac._driver._errors", "SanitizerWarning") \
     X(REDUCE_MODULE, "pycudac._driver._modules", "_reduce") \
     X(PARSE_TYPES, "pycudac._driver._prepared", "parse_types") \
     X(TIMER, "pycudac._driver._prepared", "timer") \

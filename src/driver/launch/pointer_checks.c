@@ -20,18 +20,13 @@ static int check_layout(Parameter *parameter, const DevicePointer *pointer)
 {
     if (!pointer->out_of_order || parameter->layout_is_accepted)
         return 0;
-    PyObject *category = python_object(PY_LAYOUT_WARNING);
-    int result =
-        category
-            ? PyErr_WarnFormat(category, 1,
-                               "%s is not C-contiguous (%s), and the kernel gets only its first "
-                               "address. Pass a contiguous copy, or declare a pycudac::view. If "
-                               "the kernel expects this layout, wrap it in driver.AnyLayout()",
-                               parameter->label,
-                               pointer->scattered ? "it has gaps, repeats or permuted strides"
-                                                  : "its axes are in Fortran order")
-            : -1;
-    Py_XDECREF(category);
+    int result = PyErr_WarnFormat(LayoutWarning, 1,
+                                  "%s is not C-contiguous (%s), and the kernel gets only its first "
+                                  "address. Pass a contiguous copy, or declare a pycudac::view. If "
+                                  "the kernel expects this layout, wrap it in driver.AnyLayout()",
+                                  parameter->label,
+                                  pointer->scattered ? "it has gaps, repeats or permuted strides"
+                                                     : "its axes are in Fortran order");
     parameter->layout_is_accepted = result == 0;
     return result;
 }

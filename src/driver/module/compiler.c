@@ -125,9 +125,9 @@ static int raise_compile_error(const char *message, const Strings *command, cons
     PyObject *diagnostics = words ? decode(log) : NULL;
     PyObject *error = NULL;
     if (diagnostics)
-        error = PyObject_CallFunction(CudaCompileError, "sOsO", message, words, "", diagnostics);
+        error = call_python(PY_COMPILE_ERROR, "sOsO", message, words, "", diagnostics);
     if (error)
-        PyErr_SetObject(CudaCompileError, error);
+        PyErr_SetObject((PyObject *)Py_TYPE(error), error);
     Py_XDECREF(error);
     Py_XDECREF(diagnostics);
     Py_XDECREF(words);

@@ -81,10 +81,7 @@ static int warn_of_kernel_bugs(void)
     const char *text = NULL;
     if (cu.PycudacTakeWarning(&text) != CUDA_SUCCESS || !text)
         return 0;
-    PyObject *category = python_object(PY_SANITIZER_WARNING);
-    int result = category ? PyErr_WarnFormat(category, 1, "%s", text) : -1;
-    Py_XDECREF(category);
-    return result;
+    return PyErr_WarnFormat(SanitizerWarning, 1, "%s", text);
 }
 
 static int run_wait(Wait *wait, const char *call)
