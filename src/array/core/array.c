@@ -13,7 +13,7 @@ static size_t spare_count;
 GPUArray *array_blank(PyTypeObject *type)
 {
     GPUArray *array = NULL;
-    if (spare_count > 0 && (type == GPUArray_Type || type == NDArray_Type)) {
+    if (spare_count > 0 && is_plain_type(type)) {
         array = spare_arrays[--spare_count];
         memset(array, 0, offsetof(GPUArray, inline_layout));
         PyObject_GC_Track(PyObject_Init((PyObject *)array, type));

@@ -7,16 +7,21 @@
 extern PyTypeObject *NDArray_Type;
 
 /* A GPUArray or an ndarray, but no user's subclass of either. */
+static inline bool is_plain_type(const PyTypeObject *type)
+{
+    return type == GPUArray_Type || type == NDArray_Type;
+}
+
 static inline bool is_plain_array(PyObject *object)
 {
-    return Py_IS_TYPE(object, GPUArray_Type) || Py_IS_TYPE(object, NDArray_Type);
+    return is_plain_type(Py_TYPE(object));
 }
 
 /* Which of the two an array's views and results are. */
 static inline PyTypeObject *array_plain_type(const GPUArray *array)
 {
     PyTypeObject *type = Py_TYPE(array);
-    if (type == GPUArray_Type || type == NDArray_Type)
+    if (is_plain_type(type))
         return type;
     return PyType_IsSubtype(type, NDArray_Type) ? NDArray_Type : GPUArray_Type;
 }
