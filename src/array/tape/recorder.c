@@ -158,6 +158,7 @@ static int send_steps(int count, bool patient)
     CUstreamCaptureMode capture_mode = capture_mode_relax();
     if (patient)
         context_hold(context);
+    watch.senders++;
     int status = 0;
     bool interrupted = false;
     bool is_partial = count < steps_pending;
@@ -175,6 +176,7 @@ static int send_steps(int count, bool patient)
         replay_some(queue, 0, false, false);
     if (are_lost)
         retire(steps_pending);
+    watch.senders--;
     capture_mode_restore(capture_mode);
     builds_resume();
     if (pushed)

@@ -14,10 +14,15 @@ static atomic_bool running;
 static atomic_int stoppers; /* the threads in watch_stop */
 static void (*flush_steps)(void);
 
+static bool is_left_alone(unsigned recorded)
+{
+    return watch.pending && watch.recorded == recorded && !watch.senders;
+}
+
 static void flush_unless_resumed(unsigned recorded)
 {
     PyGILState_STATE state = PyGILState_Ensure();
-    if (watch.recorded == recorded)
+    if (is_left_alone(recorded))
         flush_steps();
     PyGILState_Release(state);
 }
@@ -29,7 +34,7 @@ static void look_until_idle(void)
     for (int quiet = 0, waited = 0, idle = 0; idle < IDLE_TICKS && !stoppers;) {
         os_sleep_ns(TICK_NS);
         idle = watch.pending || recorded != watch.recorded ? 0 : idle + 1;
-        quiet = watch.pending && recorded == watch.recorded ? quiet + 1 : 0;
+        quiet = is_left_alone(recorded) ? quiet + 1 : 0;
         waited = watch.pending && replays == watch.replays ? waited + 1 : 0;
         recorded = watch.recorded;
         replays = watch.replays;

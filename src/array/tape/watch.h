@@ -9,6 +9,7 @@
 typedef struct {
     atomic_uint recorded; /* counts the steps */
     atomic_uint replays;
+    atomic_int senders; /* threads that are sending steps, and may be waiting for a compile */
     atomic_bool pending;
     atomic_bool stale;   /* the oldest step has waited long, so the next one flushes */
     atomic_int patience; /* in milliseconds */

@@ -111,12 +111,20 @@ static void *work_through_builds(void *Py_UNUSED(unused))
     return NULL;
 }
 
+/* Called with the lock held. */
 static void add_worker(void)
 {
-    os_lock(&lock);
     if (waiting && workers < cpus && may_run(waiting) && os_thread_start(work_through_builds, NULL))
         workers++;
-    os_unlock(&lock);
+}
+
+/* Called with the lock held. A lone build gets no worker, since each new thread that compiles has
+ * to fault in a heap of its own. */
+static void start_needed_besides(const Build *own)
+{
+    for (const Build *build = waiting; build && !build->worth; build = build->next)
+        if (build != own)
+            add_worker();
 }
 
 static bool goes_before(const Build *one, const Build *other)
@@ -142,8 +150,6 @@ Build *build_start(const Context *context, const char *name, const char *source,
     build->next = *link;
     *link = build;
     os_unlock(&lock);
-    if (!worth)
-        add_worker();
     return build;
 }
 
@@ -154,8 +160,12 @@ bool build_is_done(const Build *build)
 
 void builds_resume(void)
 {
-    for (int started = 0; waiting && started < optional_share(); started++)
+    if (!waiting)
+        return;
+    os_lock(&lock);
+    for (int started = 0; started < optional_share(); started++)
         add_worker();
+    os_unlock(&lock);
 }
 
 void build_release(Build *build)
@@ -213,6 +223,7 @@ int build_load(Build *build, const char *name, CUmodule *module, CUfunction *fun
 {
     PyThreadState *thread = PyEval_SaveThread();
     os_lock(&lock);
+    start_needed_besides(build);
     if (build->state == BUILD_WAITING)
         run(build);
     while (build->state != BUILD_DONE)
@@ -228,6 +239,9 @@ int builtin_load(const Context *context, const char *name, const char *source, C
     BuiltinCompile *job = prepare(context, name, source);
     if (!job)
         return -1;
+    os_lock(&lock);
+    start_needed_besides(NULL);
+    os_unlock(&lock);
     compiler_execute(job, false);
     int status = load(job, name, true, module, function);
     compiler_discard(job);

@@ -5,13 +5,13 @@
 
 typedef struct Build Build;
 
-/* Starts to compile a program as C++17 for the context's GPU, through the disk cache. It can
+/* Queues the compile of a program as C++17 for the context's GPU, through the disk cache. It can
  * include any file of src/kernels. There is no prelude and no toolkit header, so not even uint32_t
  * or INFINITY is defined. Fast-math, flush-to-zero and the contraction of products and sums are
  * off.
  *
- * `worth` is 0 if somebody will wait for it. Others wait for builds_resume, and take a share of
- * the CPUs, the worthiest first.
+ * `worth` is 0 if somebody will wait for it, and all such start once any is waited for. Others wait
+ * for builds_resume, and take a share of the CPUs, the worthiest first.
  * Once builtin_prepare has succeeded, this runs no Python unless it fails. */
 Build *build_start(const Context *context, const char *name, const char *source, int64_t worth);
 void builds_resume(void);
