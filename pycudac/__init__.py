@@ -10,19 +10,31 @@ try:
         Device,
         Error,
         Event,
+        GPUArray,
         Graph,
         In,
         InOut,
         Out,
         Stream,
         _settle,
+        asarray,
         capture,
+        empty,
+        empty_like,
         flush,
+        from_dlpack,
+        full,
+        full_like,
         mem_alloc,
         mem_get_info,
         memcpy_dtod,
         memcpy_dtoh,
         memcpy_htod,
+        ones,
+        ones_like,
+        to_gpu,
+        zeros,
+        zeros_like,
     )
 except ModuleNotFoundError as error:
     if error.name != "pycudac._core":
@@ -45,21 +57,7 @@ if TYPE_CHECKING:
     from pycudac._kernels._tensor_map import TensorMap
     from pycudac._kernels._tune import Trial, TunedKernel, tune
     from pycudac.compiler import SourceModule
-    from pycudac.gpuarray import (
-        GPUArray,
-        arange,
-        asarray,
-        empty,
-        empty_like,
-        from_dlpack,
-        full,
-        full_like,
-        ones,
-        ones_like,
-        to_gpu,
-        zeros,
-        zeros_like,
-    )
+    from pycudac.gpuarray import arange
 
 __version__ = "0.1.0"
 
@@ -97,24 +95,7 @@ _HOMES = {
     **dict.fromkeys(["Trial", "TunedKernel", "tune"], "_kernels._tune"),
     "load_ipython_extension": "_plugins._notebook",
     "unload_ipython_extension": "_plugins._notebook",
-    **dict.fromkeys(
-        [
-            "GPUArray",
-            "arange",
-            "asarray",
-            "empty",
-            "empty_like",
-            "from_dlpack",
-            "full",
-            "full_like",
-            "ones",
-            "ones_like",
-            "to_gpu",
-            "zeros",
-            "zeros_like",
-        ],
-        "gpuarray",
-    ),
+    "arange": "gpuarray",
 }
 
 __all__ = [
