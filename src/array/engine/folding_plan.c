@@ -162,13 +162,9 @@ int folding_divide(Work *work, Folding *folding, size_t state_size, Allocation *
     if (tiles > blocks / 2 || batches < (int64_t)2 * BATCHES_PER_BLOCK || tiling->rows > 1)
         return 0;
     int64_t sharers = batches / Py_MAX(divide_up(batches, blocks / tiles), BATCHES_PER_BLOCK);
-    /* With blocks to spare, two steps take no longer than two batches, and fused ones far less.
-     * Beyond half the blocks, combining their results costs more than that gains. */
-    int64_t spare = tiling->across ? 0 : blocks / 2 / tiles;
-    int64_t step_pairs = plan->steps >> (plan->team_bits + 1);
-    if (step_pairs <= spare)
-        sharers = step_pairs;
-    else if (batches <= spare)
+    /* With blocks to spare each takes one batch, which fused kernels gain by. Beyond half the
+     * blocks, combining their results costs more than that. */
+    if (!tiling->across && batches <= blocks / 2 / tiles)
         sharers = batches;
     sharers = Py_MAX(sharers, 2);
     folding->grid[1] = (unsigned)sharers;
