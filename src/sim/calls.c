@@ -62,10 +62,12 @@ static CUresult admit(EntryIndex entry)
 {
     if (starts_with(names[entry], "cuPycudac"))
         return CUDA_SUCCESS;
-    counts[entry]++;
-    bool is_target = failure.any_entry ? can_fail_in_vain(entry) : failure.entry == entry;
+    /* A test should not have to know in which of the two ways a kernel is launched. */
+    EntryIndex known_as = entry == ENTRY_LaunchKernelEx ? ENTRY_LaunchKernel : entry;
+    counts[known_as]++;
+    bool is_target = failure.any_entry ? can_fail_in_vain(entry) : failure.entry == known_as;
     if (failure.countdown && is_target && --failure.countdown == 0) {
-        failure.victim = names[entry];
+        failure.victim = names[known_as];
         return fail(failure.status, "the simulator was told to fail this call");
     }
     if (!initialized && entry != ENTRY_Init && entry != ENTRY_DriverGetVersion)

@@ -76,6 +76,7 @@ static void write_kernel(Text *source, const char *name, const void *details)
                 "%s(Source map, Addresses<2> addresses, Layout<uint64, %d, 2> kept,\n"
                 "   Layout<uint64, %d, 2> reduced, ReducePlan plan)\n"
                 "{\n"
+                "    await_earlier_work();\n"
                 "    reduce<Tiling<%d, %d, %d, %d>, %s, %s, Operand<0, %s, ACCESS_%s, %d, %d>>(\n"
                 "        Accumulator(), map, addresses, kept, reduced, plan);\n"
                 "}\n",

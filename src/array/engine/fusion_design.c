@@ -78,6 +78,7 @@ void design_write(Text *source, const char *name, const void *details)
                 "extern \"C\" __global__ void __launch_bounds__(block_threads, %d)\n"
                 "%s(Loop loop, Map map)\n"
                 "{\n"
+                "    await_earlier_work();\n"
                 "    loop.run(map);\n"
                 "}\n",
                 design->resident, name);

@@ -136,7 +136,18 @@ static void add_to_history(const Launch *launch, Queue *queue)
                                 launch->bytes, queue});
 }
 
-static CUresult submit(const Launch *launch, CUstream stream)
+/* Each kernel begins with await_earlier_work, so it may start early, which costs the driver and the
+ * GPU less. Not where it may be captured, which older drivers refuse. */
+static CUresult submit_kernel(const Launch *launch, const Queue *queue, CUstream stream)
+{
+    LaunchShape shape = {.grid = {launch->grid[0], launch->grid[1], 1},
+                         .block = {launch->threads, 1, 1},
+                         .programmatic = queue_is_ours_alone(queue)};
+    return launch_with_attributes(queue->context, stream, launch->kernel->function, &shape,
+                                  (void **)launch->arguments);
+}
+
+static CUresult submit(const Launch *launch, const Queue *queue, CUstream stream)
 {
     switch (launch->kind) {
     case LAUNCH_COPY:
@@ -147,8 +158,7 @@ static CUresult submit(const Launch *launch, CUstream stream)
         return cu.MemsetD32Async(launch->target, (uint32_t)launch->source, launch->size / 4,
                                  stream);
     default:
-        return cu.LaunchKernel(launch->kernel->function, launch->grid[0], launch->grid[1], 1,
-                               launch->threads, 1, 1, 0, stream, (void **)launch->arguments, NULL);
+        return submit_kernel(launch, queue, stream);
     }
 }
 
@@ -156,7 +166,7 @@ CUresult launch_send(const Launch *launch, Queue *queue, CUstream stream)
 {
     if (history_readers && stream == queue->stream) /* on a detour, its own must be left alone */
         history_begin(queue);
-    CUresult status = submit(launch, stream);
+    CUresult status = submit(launch, queue, stream);
     if (status != CUDA_SUCCESS)
         return status;
     bool is_kernel = launch->kind == LAUNCH_KERNEL;

@@ -433,6 +433,7 @@ void loop_write(Text *source, const Loop *loop, const Expression *expression, co
                 ">;\n"
                 "extern \"C\" __global__ void __launch_bounds__(%d) %s(Loop loop, Map map)\n"
                 "{\n"
+                "    await_earlier_work();\n"
                 "    loop.run(map);\n"
                 "}\n",
                 BLOCK_THREADS, name);

@@ -215,14 +215,9 @@ static void flush_for_watch(void)
 
 /* Recording */
 
-static bool is_ours_alone(const Queue *queue)
-{
-    return !queue->exposed && !queue->capture;
-}
-
 bool tape_takes(const Work *work)
 {
-    return mode != MODE_EAGER && !debug_mode && is_ours_alone(work->queue) && !log_enabled();
+    return mode != MODE_EAGER && !debug_mode && queue_is_ours_alone(work->queue) && !log_enabled();
 }
 
 static bool is_hidden(const Work *work, Allocation *root)
@@ -274,7 +269,7 @@ int tape_submit(Work *work, Task *task, Allocation *const *memories)
         if (opened <= 0)
             return opened < 0 ? -1 : run_now(work, task);
         for (int k = 0; k < task->axes.operand_count; k++)
-            hidden &= is_hidden(work, roots[k]) && is_ours_alone(work->queue);
+            hidden &= is_hidden(work, roots[k]) && queue_is_ours_alone(work->queue);
     }
 
     Step *step = steps_append(task, roots);

@@ -231,6 +231,7 @@ static void write_walker(Text *source, const char *name, const void *details)
         "};\n"
         "extern \"C\" __global__ void __launch_bounds__(WALK_THREADS, 1) %s(WALK_LIST list)\n"
         "{\n"
+        "    await_earlier_work();\n"
         "    walk<Kinds>(list);\n"
         "}\n",
         name);

@@ -80,6 +80,11 @@ void queue_finish(Queue *queue);
 /* For a context that has been destroyed. */
 void queues_delete(Context *context);
 
+static inline bool queue_is_ours_alone(const Queue *queue)
+{
+    return !queue->exposed && !queue->capture;
+}
+
 /* Whether the stream may be asked about, waited for and recorded on: it is ours, it still exists,
  * and doing so would spoil no capture. */
 bool queue_is_reachable(const Queue *queue);

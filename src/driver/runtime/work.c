@@ -263,8 +263,8 @@ int work_prepare(Work *work, const char *name)
     return make_ready(work, name);
 }
 
-static CUresult launch_with_attributes(const Work *work, CUfunction function,
-                                       const LaunchShape *shape, void **arguments)
+CUresult launch_with_attributes(const Context *context, CUstream stream, CUfunction function,
+                                const LaunchShape *shape, void **arguments)
 {
     CUlaunchAttribute attributes[3] = {0};
     unsigned count = 0;
@@ -272,7 +272,7 @@ static CUresult launch_with_attributes(const Work *work, CUfunction function,
         attributes[count].id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
         attributes[count++].value.cooperative = 1;
     }
-    if (shape->programmatic && work->context->limits.major >= 9) {
+    if (shape->programmatic && context->limits.major >= 9) {
         attributes[count].id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
         attributes[count++].value.programmaticStreamSerializationAllowed = 1;
     }
@@ -290,7 +290,7 @@ static CUresult launch_with_attributes(const Work *work, CUfunction function,
         .blockDimY = shape->block[1],
         .blockDimZ = shape->block[2],
         .sharedMemBytes = shape->shared,
-        .hStream = work_stream(work),
+        .hStream = stream,
         .attrs = attributes,
         .numAttrs = count,
     };
@@ -325,7 +325,7 @@ int work_launch(Work *work, CUfunction function, const char *name, const LaunchS
     const unsigned *block = shape->block;
     CUresult status =
         shape->cooperative || shape->programmatic || shape->cluster[0]
-            ? launch_with_attributes(work, function, shape, arguments)
+            ? launch_with_attributes(work->context, work_stream(work), function, shape, arguments)
             : cu.LaunchKernel(function, grid[0], grid[1], grid[2], block[0], block[1], block[2],
                               shape->shared, work_stream(work), arguments, NULL);
     if (status != CUDA_SUCCESS) {

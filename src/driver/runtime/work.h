@@ -78,6 +78,10 @@ typedef struct {
 int work_launch(Work *work, CUfunction function, const char *name, const LaunchShape *shape,
                 void **arguments);
 
+/* The driver's call alone. */
+CUresult launch_with_attributes(const Context *context, CUstream stream, CUfunction function,
+                                const LaunchShape *shape, void **arguments);
+
 /* A launch without a Work, for a caller that runs no Python and keeps the GIL between these two.
  * The first gives NULL if anything needs a Work's care, and the second false. Neither raises. */
 Queue *work_plain_queue(Context *context, PyObject *stream);

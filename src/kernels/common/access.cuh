@@ -12,6 +12,14 @@ namespace pycudac
 
 #include "shared.h"
 
+// A step's kernel may start before the one ahead of it has ended, so it calls this first.
+__device__ inline void await_earlier_work()
+{
+#if __CUDA_ARCH__ >= 900 && !defined(__PYCUDAC_SIMULATOR__)
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
 // Neighbouring elements, and the words that they travel as.
 template <class T, int Lanes> union Run {
     using Raw = Words<sizeof(T) * Lanes>;
