@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
+from processes import run_script
 
 SOURCE = Path(__file__).parents[1] / "src"
 FILES = sorted(file for file in SOURCE.rglob("*") if file.is_file())
@@ -49,3 +50,12 @@ def test_each_python_name_that_c_uses_exists(module, name):
 def test_c_imports_only_through_the_table():
     importers = [file.name for file in FILES if "PyImport_Import" in file.read_text()]
     assert importers == ["python_names.c"]
+
+
+def test_a_script_on_the_core_alone_loads_no_other_module():
+    script = """
+    import sys, pycudac
+    pycudac.to_gpu, pycudac.zeros, pycudac.Error
+    print(*sorted(name for name in sys.modules if name.startswith("pycudac.")))
+    """
+    assert run_script(script).stdout.split() == ["pycudac._core", "pycudac._import_hooks"]

@@ -208,6 +208,24 @@ def test_steps_go_to_the_gpu_while_the_program_does_other_things():
         assert launches() == before + 1
 
 
+# Each replay asks once whether the default stream is being captured.
+SLOW_COMPILE = """
+import pycudac, simulator
+
+z = pycudac.ones(9001, "c16")
+before = simulator.call_count("cuStreamIsCapturing")
+z = z**z
+print(simulator.call_count("cuStreamIsCapturing") - before)
+"""
+
+
+@pytest.mark.simulator
+def test_the_watcher_keeps_out_of_a_wait_for_a_compile(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYCUDAC_DEFER", "force")
+    monkeypatch.setenv("PYCUDAC_CACHE_DIR", str(tmp_path))
+    assert int(run_script(SLOW_COMPILE).stdout) == 2  # before the compile, and after it
+
+
 def test_eager_mode_leaves_nothing_pending():
     a = ga.ones(100, "f4")
     with deferral(EAGER):

@@ -240,7 +240,7 @@ int builtin_load(const Context *context, const char *name, const char *source, C
     if (!job)
         return -1;
     os_lock(&lock);
-    start_needed_besides(NULL);
+    start_needed_besides(NULL); /* they reach the disk cache, for the loads that follow */
     os_unlock(&lock);
     compiler_execute(job, false);
     int status = load(job, name, true, module, function);
