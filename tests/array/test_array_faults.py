@@ -5,12 +5,15 @@ import gc
 import re
 import sys
 import tracemalloc
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pytest
 import simulator
+from deferral import EAGER, deferral
 from layouts import RECORD, counting
+from processes import run_script
 
 from pycudac import _core, curandom, driver, gpuarray, pool
 
@@ -72,24 +75,29 @@ def bytes_in_use():
     return pool.statistics().in_use
 
 
-@pytest.fixture(params=OPERATIONS)
-def operation(request):
+@contextmanager
+def warmed_up(name):
     """A warmed-up call, its result, and a check that it has left nothing behind."""
     array = gpuarray.to_gpu(HOST)
 
     def run():
-        return OPERATIONS[request.param](array).get()
+        return OPERATIONS[name](array).get()
 
-    mode = _core._set_deferral("0")  # the default compiles in the background, so no run repeats
-    request.addfinalizer(lambda: _core._set_deferral(mode))
-    _core._settle()
-    expected = run()
-    gc.collect()
-    before = bytes_in_use(), sys.getrefcount(array)
-    yield run, expected
-    assert np.array_equal(run(), expected)
-    gc.collect()
-    assert (bytes_in_use(), sys.getrefcount(array)) == before
+    with deferral(EAGER):  # the default compiles in the background, so no run repeats
+        _core._settle()
+        expected = run()
+        gc.collect()
+        before = bytes_in_use(), sys.getrefcount(array)
+        yield run, expected
+        assert np.array_equal(run(), expected)
+        gc.collect()
+        assert (bytes_in_use(), sys.getrefcount(array)) == before
+
+
+@pytest.fixture(params=OPERATIONS)
+def operation(request):
+    with warmed_up(request.param) as call_and_result:
+        yield call_and_result
 
 
 def calls_made_by(run):
@@ -115,9 +123,7 @@ def test_each_driver_call_fails(operation):
     assert errors and all("unknown error" in error for error in errors)
 
 
-def test_each_host_allocation_fails(operation):
-    testcapi = pytest.importorskip("_testcapi")
-    run, expected = operation
+def fail_each_allocation(testcapi, run, expected):
     failures = 0
     for n in range(400):
         result = expected
@@ -130,6 +136,19 @@ def test_each_host_allocation_fails(operation):
             testcapi.remove_mem_hooks()
         assert np.array_equal(result, expected)
     assert failures > 0
+
+
+# In a process of its own, since the failures strike any thread, pytest-xdist's too.
+@pytest.mark.parametrize("name", OPERATIONS)
+def test_each_host_allocation_fails(name):
+    pytest.importorskip("_testcapi")
+    script = """
+    import _testcapi, runpy, sys
+    tests = runpy.run_path(sys.argv[1])
+    with tests["warmed_up"](sys.argv[2]) as (run, expected):
+        tests["fail_each_allocation"](_testcapi, run, expected)
+    """
+    run_script(script, __file__, name)
 
 
 def test_repetition_leaves_host_memory_flat(operation):
