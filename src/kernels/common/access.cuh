@@ -4,7 +4,6 @@
 // So the loops expand packs of operands in place, and call few helpers.
 #pragma once
 
-#include "layout.cuh"
 #include "vectors.cuh"
 
 namespace pycudac

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "access.cuh"
+#include "layout.cuh"
 #include "block.cuh"
 
 namespace pycudac

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "access.cuh"
+#include "layout.cuh"
 
 namespace pycudac
 {

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "access.cuh"
+#include "layout.cuh"
 
 namespace pycudac
 {

@@ -14,6 +14,7 @@
 #pragma once
 
 #include "access.cuh"
+#include "layout.cuh"
 #include "arithmetic.cuh"
 #include "block.cuh"
 
