@@ -5,10 +5,9 @@ from __future__ import annotations
 import contextlib
 from typing import TYPE_CHECKING
 
-from pycudac._core import LogicError
+from pycudac._core import Device, Function, LogicError
 
 if TYPE_CHECKING:
-    from pycudac._core import Device, Function
     from pycudac._driver._enums import device_attribute
 
 

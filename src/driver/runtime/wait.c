@@ -1,7 +1,6 @@
 #include "driver/runtime/wait.h"
 
 #include "base/os.h"
-#include "binding/python_names.h"
 #include "driver/runtime/capture.h"
 #include "driver/runtime/debug.h"
 #include "driver/runtime/disposal.h"
