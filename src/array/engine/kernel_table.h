@@ -1,4 +1,4 @@
-/* Each context's built-in kernels, found by a key and compiled on other threads.
+/* Each context's built-in kernels, found by a key and compiled several at a time.
  *
  * A needed kernel is compiled at first sight, and stays. An optional one only saves time: it is
  * compiled once it would have saved enough, nobody waits for it, and it may be unloaded again. */
