@@ -39,9 +39,4 @@ static inline bool cpu_has_avx2(void)
 {
     return __builtin_cpu_supports("avx2");
 }
-
-static inline bool cpu_is_intel(void)
-{
-    return __builtin_cpu_is("intel");
-}
 #endif

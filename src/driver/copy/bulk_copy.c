@@ -10,36 +10,33 @@
 
 enum {
     LINE = 64,
-    PAGE = 4096,
-    INTERLEAVED_PAGES = 4
+    PREFETCH_DISTANCE = 4 * 4096
 };
 
-/* Copies a line of each page in turn. */
-USES_AVX2 static void stream_pages(char *to, const char *from, size_t size)
+/* The CPU's own prefetching stops at the end of each page. Going through several pages at once
+ * also hides that on Intel's CPUs, but takes several times as long on AMD's Zen 3. */
+USES_AVX2 static void stream_lines(char *to, const char *from, size_t size)
 {
-    for (size_t line = 0; line < PAGE; line += LINE) {
-        for (size_t at = line; at < size; at += PAGE) {
-            const __m256i *source = (const __m256i *)(from + at);
-            __m256i low = _mm256_loadu_si256(source);
-            __m256i high = _mm256_loadu_si256(source + 1);
-            _mm256_stream_si256((__m256i *)(to + at), low);
-            _mm256_stream_si256((__m256i *)(to + at) + 1, high);
-        }
+    for (size_t at = 0; at < size; at += LINE) {
+        _mm_prefetch(from + at + PREFETCH_DISTANCE, _MM_HINT_T1); /* harmless past the end */
+        const __m256i *source = (const __m256i *)(from + at);
+        __m256i low = _mm256_loadu_si256(source);
+        __m256i high = _mm256_loadu_si256(source + 1);
+        _mm256_stream_si256((__m256i *)(to + at), low);
+        _mm256_stream_si256((__m256i *)(to + at) + 1, high);
     }
+    _mm_sfence();
 }
 
 void bulk_copy(char *to, const char *from, size_t size)
 {
     size_t done = 0;
     if (size >= LINE && cpu_has_avx2()) {
-        /* The CPU prefetches within each page on its own, so going through several at once keeps
-         * more reads in flight. On AMD's Zen 3 that takes several times as long. */
-        size_t step = cpu_is_intel() ? INTERLEAVED_PAGES * PAGE : PAGE;
-        done = -(uintptr_t)to % LINE;
-        memcpy(to, from, done);
-        for (; size - done >= step; done += step)
-            stream_pages(to + done, from + done, step);
-        _mm_sfence();
+        size_t head = -(uintptr_t)to % LINE;
+        size_t body = (size - head) / LINE * LINE;
+        memcpy(to, from, head);
+        stream_lines(to + head, from + head, body);
+        done = head + body;
     }
     memcpy(to + done, from + done, size - done);
 }
